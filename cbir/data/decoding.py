@@ -1,38 +1,106 @@
-"""Decoding a photo as a viewer shows it."""
+"""Decoding a photo as a viewer shows it: upright, in sRGB, with transparency laid on white."""
 
-from pathlib import PurePath
+import errno
+from contextlib import suppress
+from io import BytesIO
 from typing import BinaryIO
 
 import PIL
-from PIL import Image, ImageOps
+from PIL import Image
 
-from cbir.errors import CbirError
+from cbir.data.colour import to_srgb
+from cbir.data.formats import HEAD_BYTES, UnreadablePhoto, format_of, has_raw_suffix, is_photo
+from cbir.data.memory import DECODING_MEMORY
+from cbir.data.orientation import orientation_of, upright
+from cbir.data.raw import UnknownCamera, is_raw_tiff, libraw_version, open_raw
+from cbir.data.readers import open_image
+from cbir.data.repairs import with_end_marker, without_metadata
+from cbir.data.shrinking import fitted, shrink
+
+__all__ = ["LONG_SIDE", "MAX_PIXELS", "UnreadablePhoto", "decode", "decoder_version", "is_photo"]
 
 LONG_SIDE = 384
-MAX_PIXELS = 500_000_000
+MAX_PIXELS = 500_000_000  # pixel-shift cameras reach 400 million
 
-
-class UnreadablePhoto(CbirError):
-    """The message is a short reason, without the file's name."""
+_REVISION = 1  # raise it when this package learns to read files that it used to refuse
+# Pillow holds four bytes a pixel. These decoders hold copies of their own as well.
+_BYTES_PER_PIXEL = {"WEBP": 16, "AVIF": 12, "HEIF": 12, "TIFF": 8}
 
 
 def decode(file: BinaryIO, name: str = "", long_side: int = LONG_SIDE) -> Image.Image:
-    if not file.seek(0, 2):
-        raise UnreadablePhoto("the file is empty")
+    """Return the photo in mode RGB with no metadata, scaled down to `long_side` if it is larger.
+
+    `file` must be seekable, and stays open. The format is told from the content; `name` serves
+    only to recognise camera RAW. Whatever the bytes, the one exception is `UnreadablePhoto`.
+    Many threads may call this at once.
+    """
+    kind = None
     try:
-        image: Image.Image = Image.open(file, formats=["JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF"])
-        image.thumbnail((long_side, long_side))
-        image = ImageOps.exif_transpose(image).convert("RGB")
-    except Exception as error:
-        raise UnreadablePhoto("the file is damaged") from error
-    image.info = {}
-    return image
-
-
-def is_photo(name: str, head: bytes) -> bool:
-    suffixes = {".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff"}
-    return PurePath(name).suffix.lower() in suffixes or head.startswith(b"\xff\xd8\xff")
+        file.seek(0)
+        head = file.read(HEAD_BYTES)
+        if not head:
+            raise UnreadablePhoto("the file is empty")
+        kind = format_of(head)
+        if (kind == "TIFF" and is_raw_tiff(file)) or (kind is None and has_raw_suffix(name)):
+            kind = "RAW"
+        if kind is None:
+            raise UnreadablePhoto("the content is not in a known photo format")
+        if kind == "RAW":
+            return _render(open_raw(file), long_side)
+        if kind == "TIFF" and has_raw_suffix(name):
+            with suppress(UnknownCamera):
+                return _render(open_raw(file), long_side)
+        return _render_or_repair(file, kind, long_side)
+    except UnreadablePhoto:
+        raise
+    except MemoryError as error:
+        raise UnreadablePhoto("there is not enough memory to decode it") from error
+    except Exception as error:  # the decoders raise a dozen types on damaged input
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise UnreadablePhoto(f"the file cannot be read: {error.strerror}") from error
+        raise UnreadablePhoto(f"the {kind or 'photo'} file is damaged or incomplete") from error
 
 
 def decoder_version() -> str:
-    return f"0 pillow {PIL.__version__}"
+    """Changes whenever a file that was refused might now be read."""
+    import pillow_heif
+
+    return (
+        f"{_REVISION} pillow={PIL.__version__} pillow-heif={pillow_heif.__version__}"
+        f" rawpy={libraw_version()}"
+    )
+
+
+def _render_or_repair(file: BinaryIO, kind: str, long_side: int) -> Image.Image:
+    try:
+        return _render(open_image(file, kind), long_side)
+    except (SyntaxError, ValueError, OSError) as error:
+        if kind not in ("JPEG", "PNG"):
+            raise
+        ran_out_of_data = kind == "JPEG" and "truncated" in str(error)
+    file.seek(0)
+    content = file.read()
+    repaired = with_end_marker(content) if ran_out_of_data else without_metadata(content, kind)
+    if repaired is None:
+        raise UnreadablePhoto("the JPEG file is cut short")
+    return _render(open_image(BytesIO(repaired), kind), long_side)
+
+
+def _render(image: Image.Image, long_side: int) -> Image.Image:
+    width, height = image.size
+    if width * height > MAX_PIXELS:
+        raise UnreadablePhoto(
+            f"{width}x{height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels"
+        )
+    size = fitted(image.size, long_side)
+    _, box = image.draft(None, size) or (None, None)
+    memory = image.width * image.height * _BYTES_PER_PIXEL.get(image.format or "", 4)
+    if image.info.get("progressive"):  # libjpeg keeps every coefficient, even for a draft
+        memory += 2 * width * height * len(image.getbands())
+    with DECODING_MEMORY.reserve(memory):
+        image.load()
+        small, info = shrink(image, size, box), image.info
+        Image.Image.close(image)  # frees the pixels; a reader's own `close` would close the file
+    photo = upright(to_srgb(small, info), orientation_of(info))
+    photo.info = {}
+    return photo

@@ -1,0 +1,53 @@
+"""Colour spaces that HEIC and AVIF name by their ITU-T H.273 code instead of by a profile."""
+
+import numpy as np
+from PIL import Image
+
+_D65 = 0.3127, 0.3290
+_SRGB = (0.64, 0.33), (0.30, 0.60), (0.15, 0.06)
+_WIDE_PRIMARIES = {
+    9: ((0.708, 0.292), (0.170, 0.797), (0.131, 0.046)),  # BT.2020
+    11: ((0.680, 0.320), (0.265, 0.690), (0.150, 0.060)),  # DCI-P3, its white shown as white
+    12: ((0.680, 0.320), (0.265, 0.690), (0.150, 0.060)),  # Display P3
+}
+_LINEAR, _PQ, _HLG = 8, 16, 18
+_PAPER_WHITE_NITS = 203  # ITU-R BT.2408
+_HIGHLIGHT_KNEE = 0.75
+
+
+def nclx_to_srgb(image: Image.Image, primaries: int, transfer: int) -> Image.Image:
+    """Convert an RGB image. Other primaries and other transfer curves are taken for sRGB's."""
+    if primaries not in _WIDE_PRIMARIES and transfer not in (_LINEAR, _PQ, _HLG):
+        return image
+    light = _light(np.arange(256) / 255, transfer).astype(np.float32)[np.asarray(image)]
+    matrix = np.linalg.solve(_to_xyz(_SRGB), _to_xyz(_WIDE_PRIMARIES.get(primaries, _SRGB)))
+    light = light @ matrix.T.astype(np.float32)
+    if transfer in (_PQ, _HLG):
+        light = _roll_off_highlights(light)
+    light = light.clip(0, 1)
+    signal = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    return Image.fromarray((255 * signal).round().astype(np.uint8))
+
+
+def _light(signal: np.ndarray, transfer: int) -> np.ndarray:
+    """Linear light, where 1 is paper white."""
+    if transfer == _LINEAR:
+        return signal
+    if transfer == _PQ:
+        root = signal ** (1 / 78.84375)
+        ratio = (root - 0.8359375).clip(0) / (18.8515625 - 18.6875 * root)
+        return 10_000 * ratio ** (1 / 0.1593017578125) / _PAPER_WHITE_NITS
+    if transfer == _HLG:
+        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        return 1000 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2 / _PAPER_WHITE_NITS
+    return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+
+
+def _roll_off_highlights(light: np.ndarray) -> np.ndarray:
+    excess, room = (light - _HIGHLIGHT_KNEE).clip(0), 1 - _HIGHLIGHT_KNEE
+    return light - excess + room * excess / (room + excess)
+
+
+def _to_xyz(primaries: tuple[tuple[float, float], ...]) -> np.ndarray:
+    xyz = np.array([(x / y, 1, (1 - x - y) / y) for x, y in (*primaries, _D65)]).T
+    return xyz[:, :3] * np.linalg.solve(xyz[:, :3], xyz[:, 3])
