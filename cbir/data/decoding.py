@@ -98,9 +98,12 @@ def _render(image: Image.Image, long_side: int) -> Image.Image:
     if image.info.get("progressive"):  # libjpeg keeps every coefficient, even for a draft
         memory += 2 * width * height * len(image.getbands())
     with DECODING_MEMORY.reserve(memory):
-        image.load()
-        small, info = shrink(image, size, box), image.info
-        Image.Image.close(image)  # frees the pixels; a reader's own `close` would close the file
-    photo = upright(to_srgb(small, info), orientation_of(info))
+        try:
+            image.load()
+            small = shrink(image, size, box)
+        finally:
+            # A kept traceback must not keep the pixels. The reader's `close` would close the file.
+            Image.Image.close(image)
+    photo = upright(to_srgb(small, image.info), orientation_of(image.info))
     photo.info = {}
     return photo

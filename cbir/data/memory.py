@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Condition, Lock
 
+from PIL import Image
+
 
 class MemoryBudget:
     """Bytes shared between threads. A request for more than all of them runs alone."""
@@ -29,3 +31,7 @@ class MemoryBudget:
 
 
 DECODING_MEMORY = MemoryBudget(1536 << 20)
+
+# glibc keeps freed blocks under 32 MiB for the thread that used them, and Pillow's are 16 MiB,
+# so every thread would go on holding the largest image that it had met.
+Image.core.set_block_size(64 << 20)
