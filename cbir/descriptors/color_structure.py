@@ -29,7 +29,8 @@ AMPLITUDE_PIECES = (
     (0.32, 1.0, 140, 116),
 )
 
-CPU_CHUNK_BYTES = 400_000
+CPU_CHUNK_BYTES = 1_000_000
+SIMD_BYTES = 32
 STRIPS_PER_BYTE = 255 // WINDOW
 
 
@@ -59,7 +60,9 @@ class ColorStructure(Mpeg7Descriptor):
             if bins.shape[axis] < WINDOW:
                 bins = bins.repeat_interleave(WINDOW, dim=axis)
         windows = (bins.shape[1] - WINDOW + 1) * (bins.shape[2] - WINDOW + 1)
-        return divide(windows - _windows_without(bins), windows)
+        if bins.is_cpu:
+            return divide(torch.stack([_count_with_palette(photo) for photo in bins]), windows)
+        return divide(_count_windows(bins, BINS), windows)
 
     def encode(self, shares: Tensor) -> Tensor:
         start, slope, first = self.pieces.to(shares.device)
@@ -95,8 +98,17 @@ def _subsample(pixels: Tensor) -> Tensor:
     return pixels[:, :, : rows * step : step, : columns * step : step]
 
 
-def _windows_without(bins: Tensor) -> Tensor:
-    """How many windows lack each colour: (B, H, W) to (B, 256).
+def _count_with_palette(bins: Tensor) -> Tensor:
+    """`_count_windows` for one (H, W) photo, sparing the work on the colours it does not use."""
+    used = torch.bincount(bins.flatten(), minlength=BINS) > 0
+    rank = (used.cumsum(0) - 1).clamp_(min=0)
+    ranks = rank.byte().index_select(0, bins.flatten().int()).view(1, *bins.shape)
+    colors = (int(rank[-1]) // SIMD_BYTES + 1) * SIMD_BYTES
+    return _count_windows(ranks, colors)[0, rank] * used
+
+
+def _count_windows(bins: Tensor, colors: int) -> Tensor:
+    """How many windows hold each colour: (B, H, W) to (B, colors).
 
     The rows are cut into strips of 8. A window that begins i rows into one strip takes the first
     i rows of the next. So it lacks a colour when `start` <= i < `stop`, where `start` is just past
@@ -111,13 +123,13 @@ def _windows_without(bins: Tensor) -> Tensor:
     rows = rows.view(batch, strips + 1, WINDOW, width).transpose(2, 3)  # (B, strip, W, row)
     past_row = torch.arange(1, WINDOW + 1, dtype=torch.uint8, device=bins.device)
 
-    step = CPU_CHUNK_BYTES // (batch * width * BINS) if bins.is_cpu else strips
+    step = CPU_CHUNK_BYTES // (batch * width * colors) if bins.is_cpu else strips
     step = min(max(1, step), STRIPS_PER_BYTE)
-    total = bins.new_zeros((batch, BINS), dtype=torch.int64)
+    counts = bins.new_full((batch, colors), tops * (width - WINDOW + 1), dtype=torch.int64)
     for first in range(0, strips, step):
-        colors = rows[:, first : first + step + 1].long()
-        upper, lower = colors[:, :-1], colors[:, 1:]
-        start = bins.new_zeros((*upper.shape[:3], BINS))  # (B, strip, W, colour)
+        chunk = rows[:, first : first + step + 1].long()
+        upper, lower = chunk[:, :-1], chunk[:, 1:]
+        start = bins.new_zeros((*upper.shape[:3], colors))  # (B, strip, W, colour)
         stop = torch.full_like(start, WINDOW)
         if first + step >= strips:
             stop[:, -1].fill_(tops - (strips - 1) * WINDOW)
@@ -127,5 +139,5 @@ def _windows_without(bins: Tensor) -> Tensor:
             start = torch.maximum(start[:, :, :-shift], start[:, :, shift:])
             stop = torch.minimum(stop[:, :, :-shift], stop[:, :, shift:])
         lacking = stop.clamp_(min=start).sub_(start)
-        total += lacking.sum(1, dtype=torch.uint8).sum(1, dtype=torch.int32)
-    return total
+        counts -= lacking.sum(1, dtype=torch.uint8).sum(1, dtype=torch.int32)
+    return counts

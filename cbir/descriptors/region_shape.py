@@ -53,7 +53,7 @@ class RegionShape(Mpeg7Descriptor):
         scale = torch.where(area >= 2, RADIUS / radius, 0)
 
         by_rows = _spread(region.double(), RADIUS + y * scale)  # (B, 101, W)
-        grid = _spread(by_rows.mT, RADIUS + x * scale)
+        grid = _spread(by_rows.mT.contiguous(), RADIUS + x * scale)
         return grid.mul_(torch.where(area >= 2, 1 / area, 0)[:, :, None])
 
     def encode(self, grids: Tensor) -> Tensor:
@@ -78,7 +78,17 @@ def _row_ends(region: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _spread(rows: Tensor, positions: Tensor) -> Tensor:
-    """Share each row (B, L, N) between the two grid lines around its position: (B, 101, N)."""
-    lines = torch.arange(GRID, dtype=torch.float64, device=rows.device)
-    weights = (positions[:, None] - lines[:, None]).abs_().neg_().add_(1).clamp_(min=0)
-    return weights @ rows
+    """Share each row (B, L, N) between the two grid lines around its position: (B, 101, N).
+
+    Overwrites `rows`.
+    """
+    # A row whose position is off the grid holds none of the region, so clamping moves nothing.
+    positions = positions.clamp(0, GRID - 1)[:, :, None]
+    line = positions.floor().clamp_(max=GRID - 2)
+    beyond = rows * (positions - line)
+    photo = torch.arange(len(rows), device=rows.device)[:, None, None]
+    target = (line.long() + GRID * photo).flatten()
+    lines = rows.new_zeros((len(rows) * GRID, rows.shape[2]))
+    lines.index_add_(0, target + 1, beyond.flatten(0, 1))
+    lines.index_add_(0, target, rows.sub_(beyond).flatten(0, 1))
+    return lines.view(len(rows), GRID, -1)
