@@ -1,0 +1,20 @@
+"""Content-based image retrieval. Names load on first use, because importing torch takes seconds."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cbir.errors import CbirError
+
+if TYPE_CHECKING:
+    from cbir import descriptors, evaluation, models, retrieval, training
+    from cbir.api import Index
+
+__all__ = ["CbirError", "Index", "descriptors", "evaluation", "models", "retrieval", "training"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Index":
+        return import_module("cbir.api").Index
+    if name in __all__:
+        return import_module(f"cbir.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,42 @@
+"""Protects paths and class names from Hydra's override grammar."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+PATH_KEYS = ("data.root", "data.labels", "index", "out")
+
+
+def _literal(text: str) -> str:
+    no_interpolation = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    return QuotedString(no_interpolation, Quote.single).with_quotes()
+
+
+def _unquoted(text: str) -> str:
+    quoted = (
+        len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text[0] not in text[1:-1]
+    )
+    return text[1:-1] if quoted else text
+
+
+def quote_overrides(arguments: Sequence[str]) -> list[str]:
+    """With -m, a path with commas is a sweep unless it exists as written."""
+    sweeping = "-m" in arguments or "--multirun" in arguments
+    quoted = []
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
+        name = key.lstrip("+")
+        if equals and name == "classes":
+            argument = f"{key}={_literal(_unquoted(value))}"
+        elif equals and name in PATH_KEYS and value != "null":
+            if os.path.lexists(os.path.expanduser(value)):  # noqa: PTH111
+                paths = [value]
+            elif sweeping and name.startswith("data.") and _unquoted(value) == value:
+                paths = [_unquoted(part) for part in value.split(",")]
+            else:
+                paths = [_unquoted(value)]
+            argument = f"{key}={','.join(map(_literal, paths))}"
+        quoted.append(argument)
+    return quoted

@@ -1,0 +1,91 @@
+"""What the train and evaluate scripts share: Hydra's main, and the photos they work on."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import hydra
+import platformdirs
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
+
+from cbir.app.overrides import quote_overrides
+from cbir.config import CONFIG_MODULE, explaining_config_errors, pipeline_of
+from cbir.data.demo_folder import demo_folder
+from cbir.data.discovery import require_folder
+from cbir.data.paths import user_path
+from cbir.errors import require_count
+from cbir.indexing.collection import Collection, ModelSource
+from cbir.indexing.update import update
+from cbir.progress import say
+from cbir.store import Store, default_folder
+
+
+def _runs_folder(root: object) -> str:
+    """`runs`, unless that would write into the photo folder."""
+    if root and user_path("runs").is_relative_to(user_path(str(root))):
+        return str(platformdirs.user_data_path("cbir", appauthor=False) / "runs")
+    return "runs"
+
+
+def run_script(name: str, job: Callable[[DictConfig], None]) -> None:
+    """Runs `job` for each configuration that the command line asks for."""
+    OmegaConf.register_new_resolver("runs_folder", _runs_folder, replace=True)
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, not print
+    sys.argv[1:] = quote_overrides(sys.argv[1:])
+    with explaining_config_errors():
+        hydra.main(f"pkg://{CONFIG_MODULE}", name, version_base="1.3")(job)()
+
+
+def run_folder() -> Path:
+    return Path(HydraConfig.get().runtime.output_dir)
+
+
+@dataclass(frozen=True)
+class Photos:
+    name: str
+    root: Path
+    labels: Path | None
+
+    @classmethod
+    def of(cls, config: DictConfig) -> "Photos":
+        require_count("seed", config.seed, least=0)
+        labels = None if config.data.labels is None else user_path(str(config.data.labels))
+        if config.data.root is None:
+            demo = demo_folder().resolve()
+            return cls("the synthetic demo", demo / "images", labels or demo / "classes.csv")
+        root = user_path(str(config.data.root))
+        require_folder(root)
+        return cls(root.name, root, labels)
+
+    def describe(self, config: DictConfig, models: ModelSource) -> tuple[Collection, list[str]]:
+        """The collection, brought up to date, and the paths that were skipped."""
+        pipeline = pipeline_of(config)
+        chosen = config.index is not None
+        store = Store(user_path(str(config.index)) if chosen else default_folder(self.root))
+        found = update(self.root, store, pipeline)
+        found.tell_skipped()
+        say(f"{found.summary()} in {self.name}")
+        stages, descriptors = pipeline.stored_keys, pipeline.descriptor_keys
+        return Collection(store, stages, descriptors, models, pipeline.device), list(found.skipped)
+
+    def hparams(self, config: DictConfig) -> dict[str, Any]:
+        job = HydraConfig.get()
+        chosen = job.runtime.choices
+        descriptors = chosen.get("descriptors")
+        return {
+            "script": job.job.config_name,
+            "collection": self.name,
+            "descriptors": descriptors if descriptors == "mpeg7" else ",".join(config.descriptors),
+            "model": chosen.get("model") or "",
+            "method": chosen.get("method") or "",
+            "overrides": " ".join(job.overrides.task),
+            "seed": config.seed,
+        }
+
+
+def describe_model(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in settings.items() if key != "dim")

@@ -1,0 +1,75 @@
+"""`python train.py` and `cbir train`."""
+
+from collections.abc import Callable
+from functools import partial
+from statistics import fmean
+
+from omegaconf import DictConfig
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from torch import Tensor
+
+from cbir.app.exits import one_line_errors
+from cbir.app.script import Photos, describe_model, run_folder, run_script
+from cbir.config import build, plain
+from cbir.indexing.collection import Collection, Quantised
+from cbir.indexing.experiment_models import trained_model
+from cbir.models import Quantiser
+from cbir.progress import progress, say
+from cbir.training import rule_for
+
+
+def train(config: DictConfig) -> None:
+    kind = build(config.model, 1, 1).kind  # bad settings fail here, before any photo is read
+    photos = Photos.of(config)
+
+    def model_for(collection: Collection, _kind: str, name: str) -> Quantised:
+        def fit(model: Quantiser, vectors: Tensor, checkpoint: Callable[[], None]) -> None:
+            say(f"{name}: training {kind} ({describe_model(model.settings)})")
+            with progress(name, model.total_passes - int(model.passes_done)) as task:
+
+                def after_pass() -> None:
+                    checkpoint()
+                    task.advance()
+
+                options = plain(config.trainer) | {"accelerator": vectors.device.type}
+                loop.fit(model, vectors, after_pass, logger=logger, name=name, **options)
+
+        return trained_model(collection, name, partial(build, config.model), fit, choose=True)
+
+    collection, _ = photos.describe(config, model_for)
+
+    # These take seconds to import, which a mistyped command should not have to wait for.
+    from pytorch_lightning.loggers import TensorBoardLogger
+
+    from cbir.training import loop
+    from cbir.training.board import log_hparams
+    from cbir.training.pictures import ModelPictures
+
+    logger = TensorBoardLogger(run_folder(), name="", version="", default_hp_metric=False)
+    models = collection.quantised(kind)
+    say("Drawing the models for TensorBoard")
+    vectors = {name: collection.vectors(name) for name in models}
+    errors = {name: rule_for(one.model, vectors[name]).measure() for name, one in models.items()}
+    pictures = ModelPictures(logger.experiment, collection.thumbnail, photos.name)
+    for name, quantised in models.items():
+        pictures.log_model(name, quantised.model, quantised.levels)
+    pictures.log_projector(vectors, collection.paths())
+    tags = list(next(iter(errors.values())))
+    means = {tag.partition("/")[0]: fmean(one[tag] for one in errors.values()) for tag in tags}
+    log_hparams(logger.experiment, photos.hparams(config), means)
+    logger.finalize("success")
+
+    titles = (tag.replace("_", " ").replace("/", "\n") for tag in tags)
+    columns = (Column(title, justify="right") for title in titles)
+    table = Table("descriptor", *columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name, values in errors.items():
+        table.add_row(name, *(f"{values[tag]:.3f}" for tag in tags))
+    Console(markup=False).print(f"{kind} on {photos.name}", table, highlight=False)
+    say(f"The models are in {collection.store.folder}, and their pictures in {run_folder()}")
+
+
+def main() -> None:
+    with one_line_errors():
+        run_script("train", train)

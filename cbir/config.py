@@ -1,0 +1,119 @@
+"""Turns the Hydra configuration in conf/ into plain objects."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from inspect import signature
+from typing import Any
+
+import hydra
+import torch
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException, InstantiationException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from cbir.errors import CbirError
+from cbir.indexing.stages import Pipeline
+
+CONFIG_MODULE = "cbir.conf"
+
+
+@contextmanager
+def explaining_config_errors() -> Iterator[None]:
+    """Hydra's errors, in one line each."""
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, name = str(error.missing_cfg_file).partition("/")
+        choices = f"; choose from {', '.join(error.options)}" if error.options else ""
+        raise CbirError(f"there is no {group} named {name!r}{choices}") from error
+    except InstantiationException as error:
+        cause = error.__cause__
+        if isinstance(cause, CbirError):
+            raise cause from None
+        if isinstance(cause, TypeError | ImportError):
+            raise CbirError(f"bad settings: {_one_line(cause)}") from error
+        raise
+    except (HydraException, OmegaConfBaseException) as error:
+        raise CbirError(f"bad settings: {_one_line(error)}") from error
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(line.strip() for line in str(error).splitlines()[:2])
+
+
+def compose(name: str, overrides: Sequence[str] = ()) -> DictConfig:
+    """Works inside a caller's own Hydra application too, and leaves that as it was."""
+    outer = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with (
+            explaining_config_errors(),
+            hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"),
+        ):
+            return hydra.compose(name, list(overrides))
+    finally:
+        GlobalHydra.instance().hydra = outer
+
+
+def search_config(
+    descriptors: str | Sequence[str] | None = None, method: str | None = None
+) -> DictConfig:
+    """`descriptors` is a name, a list of names, or names separated by commas."""
+    overrides = []
+    if descriptors is not None:
+        names = descriptors.strip("[]").split(",") if isinstance(descriptors, str) else descriptors
+        overrides.append(f"descriptors=[{','.join(_plain_name('descriptors', n) for n in names)}]")
+    if method is not None:
+        overrides.append(f"method={_plain_name('method', method)}")
+    return compose("search", overrides)
+
+
+def _plain_name(group: str, name: str) -> str:
+    # Names also come from an index on disk, which must not be able to set a `_target_`.
+    if not re.fullmatch(r"[\w-]+", name.strip(), re.ASCII):
+        raise CbirError(f"there is no {group} named {name!r}")
+    return f"'{name.strip().lower()}'"
+
+
+def plain(config: DictConfig) -> dict[str, Any]:
+    container = OmegaConf.to_container(config, resolve=True)
+    assert isinstance(container, dict)
+    return {str(key): value for key, value in container.items()}
+
+
+def build(config: DictConfig, *arguments: Any) -> Any:
+    """Calls the `_target_` with `arguments`, which Hydra does not see and so cannot copy."""
+    with explaining_config_errors():
+        target = hydra.utils.instantiate(config, _partial_=True, _convert_="all")
+    try:
+        signature(target).bind(*arguments)
+    except TypeError as error:
+        raise CbirError(f"bad settings for {config._target_}: {error}") from None
+    return target(*arguments)
+
+
+def device_of(config: DictConfig) -> torch.device:
+    accelerator = config.trainer.accelerator
+    if accelerator not in ("auto", "cpu", "cuda"):
+        raise CbirError(f"trainer.accelerator must be auto, cpu or cuda, not {accelerator!r}")
+    on_gpu = accelerator != "cpu" and torch.cuda.is_available()
+    if accelerator == "cuda" and not on_gpu:
+        raise CbirError("trainer=gpu needs a CUDA GPU, and torch finds none")
+    return torch.device("cuda" if on_gpu else "cpu")
+
+
+def pipeline_of(config: DictConfig) -> Pipeline:
+    def seeded(stage: DictConfig) -> torch.nn.Module:
+        # Weights are part of a stage's key, so random ones must be the same in every run.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            return build(stage)
+
+    descriptors, supporting = (
+        {str(name): seeded(stage) for name, stage in group.items()}
+        for group in (config.get("descriptors", {}), config.stages)
+    )
+    settings = plain(config.stages) | (plain(config.descriptors) if descriptors else {})
+    return Pipeline(descriptors, supporting, settings, device_of(config))

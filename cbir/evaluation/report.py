@@ -1,0 +1,114 @@
+"""An evaluation's files and its printed table."""
+
+import csv
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.table import Column, Table
+from rich.text import Text
+
+from cbir.evaluation.simulation import ClassResult
+from cbir.indexing.collection import Collection
+from cbir.progress import printable
+
+VERSION = 1
+CURVES = ("recall", "precision", "relative_precision")
+CLASSES_ON_SHOW = 11
+
+
+@dataclass(frozen=True)
+class Report:
+    collection: str  # its name, as figures give it
+    photos: int
+    seed: int
+    settings: dict[str, Any]
+    models: dict[str, Any]
+    classes: dict[str, dict[str, Any]]  # each a `ClassResult.summary()`
+
+    @cached_property
+    def mean(self) -> dict[str, Any]:
+        """The curves averaged over classes, each class counting once."""
+        classes = list(self.classes.values())
+        curves = {key: np.mean([one[key] for one in classes], axis=0).tolist() for key in CURVES}
+        return {"shown": classes[0]["shown"], **curves}
+
+    def classes_on_show(self) -> list[str]:
+        """All the classes, or of many, some evenly spaced from the easiest to the hardest."""
+        if len(self.classes) <= CLASSES_ON_SHOW + 1:
+            return list(self.classes)
+        ranked = sorted(self.classes, key=lambda name: -self.classes[name]["recall"][-1])
+        return [ranked[round(at)] for at in np.linspace(0, len(ranked) - 1, CLASSES_ON_SHOW)]
+
+    def write(self, folder: Path) -> None:
+        document = {"version": VERSION, **vars(self), "mean": self.mean}
+        (folder / "results.json").write_text(json.dumps(document, indent=1), "utf-8")
+        with (folder / "results.csv").open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(["class", "round", "shown", *CURVES])
+            for name, result in self.classes.items():
+                rounds = zip(result["shown"], *(result[key] for key in CURVES), strict=True)
+                writer.writerows([as_text(name), at, *row] for at, row in enumerate(rounds, 1))
+
+    def table(self) -> Table:
+        return curves_table(
+            "class",
+            [(name, self.classes[name]) for name in self.classes_on_show()],
+            footer=(f"mean of {len(self.classes)}", self.mean),
+        )
+
+
+def as_text(cell: str) -> str:
+    """Keeps a spreadsheet from running a cell as a formula."""
+    cell = printable(cell)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+Curves = tuple[str, Mapping[str, Any]]
+
+
+def curves_table(heading: str, rows: list[Curves], footer: Curves | None = None) -> Table:
+    """Relative precision in the first round and at its peak, and recall at up to three points."""
+    shown = min((curves["shown"] for _, curves in rows), key=max)
+    stops = sorted({max(0, round(len(shown) * part) - 1) for part in (0.1, 0.4, 1)})
+    titles = ["rel. precision\nround 1", "rel. precision\npeak"]
+    titles += [f"recall\nat {shown[stop]:,}" for stop in stops]
+
+    def cells(name: str, curves: Mapping[str, Any]) -> list[Text]:
+        relative = curves["relative_precision"]
+        recalls = np.interp([shown[stop] for stop in stops], curves["shown"], curves["recall"])
+        texts = [f"{relative[0]:.2f}", f"{max(relative):.2f}", *(f"{r:.3f}" for r in recalls)]
+        return [Text(text) for text in (printable(name), *texts)]
+
+    columns = [Column(heading, overflow="fold"), *(Column(t, justify="right") for t in titles)]
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name, curves in rows:
+        table.add_row(*cells(name, curves))
+    if footer and len(rows) > 1:
+        table.add_row(*cells(*footer), style="bold")
+    return table
+
+
+def write_queries(folder: Path, results: Mapping[str, ClassResult], collection: Collection) -> None:
+    """Each query's own record: where it started, what it was shown, and how much it had found."""
+    ids = np.append(collection.ids, -1)
+    document = {
+        "version": VERSION,
+        "photos": dict(zip(collection.ids.tolist(), collection.paths(), strict=True)),
+        "queries": [
+            {"class": name, "start": start, "found": found, "shown": shown}
+            for name, result in results.items()
+            for start, found, shown in zip(
+                ids[result.starts.numpy()].tolist(),
+                result.found.tolist(),
+                ids[result.rows.numpy()].tolist(),
+                strict=True,
+            )
+        ],
+    }
+    (folder / "queries.json").write_text(json.dumps(document, separators=(",", ":")), "utf-8")

@@ -1,0 +1,110 @@
+"""Leave-one-out evaluation with a simulated user: section 3.1 of Koskela, Laaksonen and Oja."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cbir.errors import CbirError
+from cbir.evaluation.protocol import Protocol
+from cbir.progress import progress
+from cbir.retrieval import Method, Query, QueryBatch, Verdict
+from cbir.retrieval.query import Example
+from cbir.retrieval.selection import NO_ROW, hashed_uniform
+
+# Methods hold a few (queries, photos) tensors.
+PAIRS_PER_BATCH = {"cpu": 1 << 20, "cuda": 1 << 26}
+# Draws for different purposes must not coincide, least of all with the `random` method's.
+_STARTS, _MISTAKES, _SKIPS = (1 << 40), (2 << 40), (3 << 40)
+
+
+@dataclass(frozen=True)
+class ClassResult:
+    size: int
+    prior: float
+    shown: list[int]
+    starts: Tensor  # (queries,) rows
+    rows: Tensor  # (queries, shown[-1]), in the order shown
+    found: Tensor  # (queries, rounds), cumulative
+
+    def summary(self) -> dict[str, Any]:
+        found = self.found.double().mean(dim=0)
+        precision = found / torch.tensor(self.shown)
+        return {
+            "size": self.size,
+            "queries": len(self.starts),
+            "prior": self.prior,
+            "shown": self.shown,
+            "recall": (found / (self.size - 1)).tolist(),
+            "precision": precision.tolist(),
+            "relative_precision": (precision / self.prior).tolist(),
+        }
+
+
+def membership(method: Method, members: Sequence[int]) -> Tensor:
+    """(N + 1,), where the last entry answers for `NO_ROW`."""
+    collection = method.collection
+    in_class = torch.zeros(len(collection) + 1, dtype=torch.bool, device=collection.device)
+    in_class[list(members)] = True
+    return in_class
+
+
+def simulate(
+    method: Method, starts: Tensor, in_class: Tensor, protocol: Protocol, seed: int = 0
+) -> Iterator[QueryBatch]:
+    """The queries after each round. A user errs on the same photos whatever the method."""
+    collection = method.collection
+    ids = collection.ids[starts.cpu().numpy()].tolist()
+    queries = QueryBatch.of([Query(examples=(Example(photo),)) for photo in ids], collection)
+    for before, after in pairwise([0, *protocol.shown(len(collection))]):
+        rows = method.rank(queries, after - before).rows
+        _require_new_photos(queries, rows, after - before, type(method).__name__)
+        mistaken = hashed_uniform(seed + _MISTAKES, starts[:, None], rows) < protocol.mistake_rate
+        skipped = hashed_uniform(seed + _SKIPS, starts[:, None], rows) < protocol.skip_rate
+        verdicts = torch.where(in_class[rows] ^ mistaken, Verdict.RELEVANT, Verdict.IRRELEVANT)
+        queries = queries.marked(rows, verdicts.masked_fill(skipped, Verdict.SKIPPED))
+        yield queries
+
+
+def _require_new_photos(queries: QueryBatch, rows: Tensor, count: int, method: str) -> None:
+    """A method that showed a relevant photo twice would be credited twice."""
+    if rows.shape != (len(queries), count):
+        raise CbirError(f"{method} gave rows of shape {tuple(rows.shape)} when asked for {count}")
+    ordered = rows.sort(dim=1).values
+    repeated = queries.seen.gather(1, ordered.clamp(min=0))
+    repeated[:, 1:] |= ordered[:, 1:] == ordered[:, :-1]
+    if (repeated & (ordered != NO_ROW)).any():
+        raise CbirError(f"{method} showed a photo that the query had already seen")
+
+
+def evaluate(
+    method: Method, classes: Mapping[str, Sequence[int]], protocol: Protocol, seed: int = 0
+) -> dict[str, ClassResult]:
+    """Starts a query from each member of each class. Classes are lists of the collection's rows."""
+    size, device = len(method.collection), method.collection.device
+    shown = protocol.shown(size)
+    starts = {}
+    for name, members in classes.items():
+        rows = torch.tensor(sorted(members), device=device)
+        shuffled = rows[hashed_uniform(seed + _STARTS, rows).argsort(stable=True)]
+        starts[name] = shuffled[: protocol.max_queries].sort().values
+
+    results = {}
+    with progress("Queries", sum(map(len, starts.values()))) as task:
+        for name, members in classes.items():
+            in_class, batches = membership(method, members), []
+            for batch in starts[name].split(max(1, PAIRS_PER_BATCH[device.type] // size)):
+                for queries in simulate(method, batch, in_class, protocol, seed):
+                    latest = queries.rows[:, 1:]
+                batches.append(latest)
+                task.advance(len(batch))
+            rows = torch.cat(batches)
+            found = in_class[rows].cumsum(dim=1)[:, [count - 1 for count in shown]]
+            prior = (len(members) - 1) / (size - 1)
+            results[name] = ClassResult(
+                len(members), prior, shown, starts[name].cpu(), rows.int().cpu(), found.cpu()
+            )
+    return results

@@ -1,0 +1,112 @@
+"""An index as one moment saw it, in tensors."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+import xxhash
+from PIL import Image
+from torch import Tensor
+
+from cbir.models import Placement, Quantiser
+from cbir.store import Store
+from cbir.store.photos import read_listing
+from cbir.store.shards import Column
+
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Quantised:
+    """A trained model, and where a collection's photos lie on each of its levels."""
+
+    model: Quantiser
+    levels: list[Placement]
+
+
+ModelSource = Callable[["Collection", str, str], Quantised]  # (collection, kind, descriptor)
+
+
+class Collection:
+    """The photos that have all of `stages` (keys by name), of which `descriptors` are compared.
+
+    Photos are numbered 0 to N - 1 by the hash of their content. These *rows* are what models and
+    methods see, so no result depends on how files are named or sorted.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        stages: Mapping[str, str],
+        descriptors: Iterable[str],
+        models: ModelSource,
+        device: torch.device | str = "cpu",
+    ) -> None:
+        self.store, self.stages, self.descriptors = store, dict(stages), list(descriptors)
+        self.device = torch.device(device)
+        with store.reading() as index:
+            ids, contents, paths = read_listing(index)
+            self._columns = {name: Column(index, key) for name, key in stages.items()}
+        order = np.lexsort((ids.astype(np.uint64) * _SCRAMBLE, contents))
+        described = [column.has(contents[order]) for column in self._columns.values()]
+        order = order[np.all(described, axis=0)]
+        self.undescribed = len(ids) - len(order)
+        self.ids, self.contents = ids[order], contents[order]
+        self._paths = [paths[at] for at in order.tolist()]
+        self._models = models
+        self._vectors: dict[str, Tensor] = {}
+        self._quantised: dict[str, dict[str, Quantised]] = {}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return xxhash.xxh3_64_hexdigest(self.contents.astype("<i8").tobytes())
+
+    def path(self, row: int) -> str:
+        return os.fsdecode(self._paths[row])
+
+    def paths(self) -> list[str]:
+        return [os.fsdecode(path) for path in self._paths]
+
+    @cached_property
+    def _row_by_path(self) -> dict[bytes, int]:
+        return dict(zip(self._paths, range(len(self)), strict=True))
+
+    def row_of_path(self, path: str) -> int | None:
+        return self._row_by_path.get(os.fsencode(path))
+
+    @cached_property
+    def _rows_by_id(self) -> np.ndarray:
+        return self.ids.argsort()
+
+    def rows_of_ids(self, ids: Iterable[int]) -> np.ndarray:
+        """-1 for an id that names no photo here."""
+        wanted = np.fromiter(ids, np.int64)
+        found = self.ids.searchsorted(wanted, sorter=self._rows_by_id)
+        rows = self._rows_by_id.take(found, mode="clip")
+        return np.where(self.ids[rows] == wanted, rows, -1)
+
+    def vectors(self, name: str) -> Tensor:
+        """(N, D), in the type that the descriptor gave."""
+        if name not in self._vectors:
+            taken = torch.from_numpy(self._columns[name].take(self.contents))
+            self._vectors[name] = taken.to(self.device)
+        return self._vectors[name]
+
+    def thumbnail(self, row: int) -> Image.Image:
+        (encoded,) = self._columns["thumbnail"].entries(self.contents[row : row + 1])
+        return Image.open(io.BytesIO(encoded.tobytes()), formats=["JPEG"])
+
+    def quantised(self, kind: str) -> dict[str, Quantised]:
+        """Each descriptor's "tssom" or "lbg", trained now if there is none."""
+        if kind not in self._quantised:
+            self._quantised[kind] = {
+                name: self._models(self, kind, name) for name in self.descriptors
+            }
+        return self._quantised[kind]

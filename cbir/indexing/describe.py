@@ -1,0 +1,125 @@
+"""Reads, decodes and describes files, a few at a time."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from cbir.data.content import content_of
+from cbir.data.decoding import UnreadablePhoto, decode, is_photo
+from cbir.data.discovery import Stamp
+from cbir.errors import CbirError
+from cbir.indexing.stages import PIXELS, Output, Pipeline
+from cbir.store.photos import Photo, Skipped
+from cbir.store.shards import Column
+
+
+class Job(NamedTuple):
+    path: str
+    stamp: Stamp
+    known: Photo | None = None
+
+
+@dataclass
+class Described:
+    photos: dict[str, Photo] = field(default_factory=dict)
+    skipped: dict[str, Skipped] = field(default_factory=dict)
+    unreachable: dict[str, str] = field(default_factory=dict)
+    # By stage, batches of contents with their outputs.
+    outputs: dict[str, list[tuple[list[int], Output]]] = field(default_factory=dict)
+    bytes: int = 0
+
+    def absorb(self, other: "Described") -> None:
+        self.photos |= other.photos
+        self.skipped |= other.skipped
+        self.unreachable |= other.unreachable
+        self.bytes += other.bytes
+        for name, batches in other.outputs.items():
+            self.outputs.setdefault(name, []).extend(batches)
+
+
+def as_batch(images: Sequence[Image.Image]) -> Tensor:
+    """RGB images of one size as uint8 (B, 3, H, W)."""
+    return torch.from_numpy(np.array([[np.asarray(band) for band in im.split()] for im in images]))
+
+
+def describe_file(path: Path, pipeline: Pipeline) -> dict[str, Tensor]:
+    """Each descriptor's (D,) vector for one photo, which need not be in any index."""
+    try:
+        with path.open("rb") as file:
+            image = decode(file, path.name)
+    except OSError as error:
+        raise CbirError(f"cannot read {path}: {error.strerror}") from None
+    except UnreadablePhoto as error:
+        raise CbirError(f"cannot read {path}: {error}") from None
+    outputs = pipeline.run(pipeline.descriptor_keys, {PIXELS: as_batch([image])})
+    return {name: output[0] for name, output in outputs.items()}
+
+
+class Describer:
+    """Computes the outputs that the store lacks. A photo is decoded only if one needs pixels."""
+
+    def __init__(self, root: Path, pipeline: Pipeline, columns: Mapping[str, Column]) -> None:
+        self.root, self.pipeline, self.columns = root, pipeline, columns
+
+    def __call__(self, jobs: Sequence[Job]) -> Described:
+        described = Described()
+        batches: dict[tuple, dict[int, Image.Image | None]] = defaultdict(dict)
+        for job in jobs:
+            try:
+                content, image = self._read(job)
+            except UnreadablePhoto as error:
+                described.skipped[job.path] = Skipped(job.stamp, str(error) or None)
+            except OSError as error:
+                described.unreachable[job.path] = error.strerror or str(error)
+            else:
+                photo_id = job.known.id if job.known else None
+                described.photos[job.path] = Photo(photo_id, job.stamp, content)
+                batches[self._missing(content), image and image.size][content] = image
+        for (missing, _), images in batches.items():
+            if missing:
+                self._compute(missing, images, described)
+        return described
+
+    def _missing(self, content: int) -> tuple[str, ...]:
+        wanted = np.array([content])
+        return tuple(name for name, column in self.columns.items() if not column.has(wanted)[0])
+
+    def _sources(self, missing: tuple[str, ...]) -> set[str]:
+        return self.pipeline.sources(missing, self.columns.keys() - set(missing))
+
+    def _read(self, job: Job) -> tuple[int, Image.Image | None]:
+        if job.known and PIXELS not in self._sources(self._missing(job.known.content)):
+            return job.known.content, None
+        with (self.root / job.path).open("rb") as file:
+            if not is_photo(job.path, file.read(64)):
+                raise UnreadablePhoto
+            content = content_of(file)
+            needs_pixels = PIXELS in self._sources(self._missing(content))
+            return content, decode(file, job.path) if needs_pixels else None
+
+    def _compute(
+        self, missing: tuple[str, ...], images: dict[int, Image.Image | None], into: Described
+    ) -> None:
+        contents = list(images)
+        supplied = {
+            name: as_batch([image for image in images.values() if image])
+            if name == PIXELS
+            else self._stored(name, np.array(contents))
+            for name in self._sources(missing)
+        }
+        for name, output in self.pipeline.run(missing, supplied).items():
+            into.outputs.setdefault(name, []).append((contents, output))
+            into.bytes += sum(entry.nbytes for entry in output)
+
+    def _stored(self, name: str, contents: np.ndarray) -> Output:
+        column = self.columns[name]
+        if column.ragged:
+            return [torch.from_numpy(entry) for entry in column.entries(contents)]
+        return torch.from_numpy(column.take(contents))

@@ -1,0 +1,71 @@
+"""The models of experiments, kept side by side and keyed by their settings and photos."""
+
+import time
+from collections.abc import Callable
+
+from torch import Tensor
+
+from cbir.indexing.collection import Collection, Quantised
+from cbir.indexing.model_files import find_model, new_record, placement_arrays, weight_arrays
+from cbir.indexing.stages import digest
+from cbir.models import Quantiser
+from cbir.progress import say
+from cbir.store.models import choose_model, put_model
+from cbir.training import run_passes
+
+SECONDS_BETWEEN_CHECKPOINTS = 5
+
+Build = Callable[[int, int], Quantiser]  # from the number of vectors and their length
+# (model, vectors, what to call after each pass)
+Fit = Callable[[Quantiser, Tensor, Callable[[], None]], object]
+
+
+def trained_model(
+    collection: Collection,
+    name: str,
+    build: Build,
+    fit: Fit = run_passes,
+    choose: bool = False,
+) -> Quantised:
+    """The model that `build` makes: reused, resumed from its checkpoint, or trained afresh.
+
+    `choose` makes it the one that `latest_model` gives.
+    """
+    vectors = collection.vectors(name)
+    model = build(*vectors.shape)
+    key = digest(model.kind, model.settings, collection.stages[name], collection.fingerprint)
+    record = new_record(key, "experiment", model, collection, name)
+    stored = find_model(collection, lambda candidate: candidate.key == key)
+    if stored and stored.levels:
+        quantised = Quantised(stored.model, stored.levels)
+    else:
+        if stored:
+            model = stored.model
+            say(f"{name}: resuming after pass {int(model.passes_done)} of {model.total_passes}")
+        saved_at = time.monotonic()
+
+        def checkpoint() -> None:
+            nonlocal saved_at
+            if time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+                with collection.store.writing() as index:
+                    put_model(index, record, weight_arrays(model))
+                saved_at = time.monotonic()
+
+        fit(model, vectors, checkpoint)
+        quantised = Quantised(model, model.to(vectors.device).place(vectors))
+        with collection.store.writing() as index:
+            put_model(index, record, weight_arrays(model), placement_arrays(quantised))
+    if choose:
+        with collection.store.writing() as index:
+            choose_model(index, key)
+    return quantised
+
+
+def latest_model(collection: Collection, kind: str, name: str) -> Quantised | None:
+    """The model last chosen for these photos and this descriptor."""
+    wanted = (kind, collection.stages[name], collection.fingerprint)
+    stored = find_model(
+        collection,
+        lambda record: record.chosen > 0 and (record.kind, record.stage, record.photos) == wanted,
+    )
+    return Quantised(stored.model, stored.levels) if stored and stored.levels else None

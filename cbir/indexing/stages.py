@@ -1,0 +1,150 @@
+"""Named steps from pixels to stored outputs."""
+
+import inspect
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import torch
+import xxhash
+from torch import Tensor, nn
+
+from cbir.data.decoding import LONG_SIDE
+from cbir.errors import CbirError
+from cbir.indexing.thumbnail import THUMBNAIL, Thumbnail
+
+PIXELS = "pixels"
+PIXELS_KEY = f"upright sRGB, at most {LONG_SIDE} a side"
+
+# Fixed-width, with one row a photo; or ragged, with one tensor a photo.
+Output = Tensor | list[Tensor]
+
+
+def digest(*parts: Any) -> str:
+    return xxhash.xxh3_64_hexdigest(json.dumps(parts, sort_keys=True, default=repr).encode())
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A module, and what three optional attributes of it declare.
+
+    `inputs` names its arguments: "pixels" (the default) or other stages. `stored = False` keeps
+    its output off the disk. A new `version` discards the outputs of the old one.
+    """
+
+    name: str
+    module: nn.Module
+    key: str
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return _inputs_of(self.module)
+
+    @property
+    def stored(self) -> bool:
+        return bool(getattr(self.module, "stored", True))
+
+
+def _inputs_of(module: nn.Module) -> tuple[str, ...]:
+    return tuple(getattr(module, "inputs", (PIXELS,)))
+
+
+def _identity(module: nn.Module) -> list[Any]:
+    weights = xxhash.xxh3_64()
+    for tensor in module.state_dict().values():
+        weights.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+    kind = type(module)
+    identity = [kind.__name__, getattr(module, "version", 1), weights.hexdigest()]
+    # Someone developing a descriptor must never be given the vectors of their earlier code.
+    if kind.__module__.partition(".")[0] not in ("cbir", "torch"):
+        with suppress(OSError, TypeError, KeyError):
+            identity.append(inspect.getsource(sys.modules[kind.__module__]))
+    return identity
+
+
+class Pipeline:
+    """Descriptors, the stages that feed them, and the thumbnail, in an order that can be run.
+
+    A stage's key covers its code's version, `settings[name]`, its weights and its inputs' keys.
+    """
+
+    def __init__(
+        self,
+        descriptors: Mapping[str, nn.Module],
+        supporting: Mapping[str, nn.Module] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        device: torch.device | str = "cpu",
+    ) -> None:
+        if not descriptors:
+            raise CbirError("no descriptor is chosen")
+        self.device = torch.device(device)
+        modules = {THUMBNAIL: Thumbnail(), **(supporting or {}), **descriptors}
+        graph = {name: _inputs_of(module) for name, module in modules.items()}
+        try:
+            order = [name for name in TopologicalSorter(graph).static_order() if name != PIXELS]
+        except CycleError as error:
+            raise CbirError(f"stages feed each other: {' -> '.join(error.args[1])}") from None
+        if unknown := [name for name in order if name not in modules]:
+            raise CbirError(f"a stage takes {unknown[0]!r} as input, but no stage has that name")
+
+        keys = {PIXELS: PIXELS_KEY}
+        self._row_shapes: dict[str, tuple[int, ...]] = {}
+        self.stages: dict[str, Stage] = {}
+        for name in order:
+            inputs = [keys[source] for source in graph[name]]
+            keys[name] = digest(_identity(modules[name]), (settings or {}).get(name, {}), inputs)
+            self.stages[name] = Stage(name, modules[name].to(self.device).eval(), keys[name])
+        self.descriptor_keys = {name: keys[name] for name in descriptors}
+        self.stored_keys = {name: stage.key for name, stage in self.stages.items() if stage.stored}
+
+    def sources(self, wanted: Iterable[str], stored: Iterable[str] = ()) -> set[str]:
+        """What must be supplied to compute `wanted`: some of `stored`, and perhaps the pixels."""
+        stops, found, waiting = {PIXELS, *stored}, set(), list(wanted)
+        while waiting:
+            name = waiting.pop()
+            if name in stops:
+                found.add(name)
+            else:
+                waiting.extend(self.stages[name].inputs)
+        return found
+
+    @torch.inference_mode()
+    def run(self, wanted: Iterable[str], supplied: Mapping[str, Output]) -> dict[str, Output]:
+        """Computes `wanted` for one batch of photos, running each stage at most once."""
+        count = len(next(iter(supplied.values())))
+        values = {name: _moved(output, self.device) for name, output in supplied.items()}
+
+        def value(name: str) -> Output:
+            if name not in values:
+                stage = self.stages[name]
+                values[name] = stage.module(*map(value, stage.inputs))
+                self._check(name, values[name], count)
+            return values[name]
+
+        return {name: _moved(value(name), torch.device("cpu")) for name in wanted}
+
+    def _check(self, name: str, output: Output, count: int) -> None:
+        if self.stages[name].stored:
+            shape = tuple((output if isinstance(output, Tensor) else output[0]).shape[1:])
+            if self._row_shapes.setdefault(name, shape) != shape:
+                raise CbirError(
+                    f"{name} gave rows of shape {self._row_shapes[name]} for some photos and "
+                    f"{shape} for others"
+                )
+        if name not in self.descriptor_keys:
+            return
+        if not isinstance(output, Tensor) or output.ndim != 2 or len(output) != count:
+            got = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
+            raise CbirError(f"the descriptor {name} must give a ({count}, D) tensor, not {got}")
+        if output.is_floating_point() and not output.isfinite().all():
+            raise CbirError(f"the descriptor {name} gave NaN or infinite values")
+
+
+def _moved(output: Output, device: torch.device) -> Output:
+    if isinstance(output, Tensor):
+        return output.to(device)
+    return [entry.to(device) for entry in output]

@@ -1,0 +1,87 @@
+"""What a TS-SOM and an LBG codebook have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from cbir.errors import CbirError, require_count
+from cbir.models.unit_search import UnitSearch
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where N vectors lie among the U units of one level."""
+
+    units: Tensor  # (N,) each vector's best-matching unit
+    members: Tensor  # (N,) vectors sorted by unit, and within a unit nearest first
+    labels: Tensor  # (U,) each unit's visual label: the vector nearest to it
+
+    @classmethod
+    def found_by(cls, search: UnitSearch, codebook: Tensor) -> "Placement":
+        units = search.nearest(codebook)[0]
+        nearest_first = search.distances(codebook, units).argsort(stable=True)
+        members = nearest_first[units[nearest_first].argsort(stable=True)]
+        return cls(units, members, search.nearest_vectors(codebook))
+
+    @cached_property
+    def hits(self) -> Tensor:
+        """(U,): the number of vectors in each unit."""
+        return torch.bincount(self.units, minlength=len(self.labels))
+
+    @cached_property
+    def starts(self) -> Tensor:
+        """(U,): where each unit's run of `members` begins."""
+        return self.hits.cumsum(0) - self.hits
+
+
+class Quantiser(nn.Module, ABC):
+    """Maps (N, dim) vectors of any real type to (N,) best-matching units."""
+
+    kind: ClassVar[str]
+    centre: Tensor
+    passes_done: Tensor
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.dim = require_count("dim", dim)
+        self.register_buffer("centre", torch.zeros(dim))
+        self.register_buffer("passes_done", torch.zeros((), dtype=torch.long))
+
+    @classmethod
+    @abstractmethod
+    def sized_for(cls, count: int, dim: int, **settings: Any) -> "Quantiser":
+        """A model whose size, unless the settings give one, suits `count` vectors."""
+
+    @property
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain data."""
+
+    @property
+    @abstractmethod
+    def total_passes(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def codebook(self) -> Tensor:
+        """(units, dim)."""
+
+    @abstractmethod
+    def forward(self, vectors: Tensor, level: int = -1) -> Tensor: ...
+
+    @abstractmethod
+    def place(self, vectors: Tensor) -> list[Placement]:
+        """One placement a level, from the top down."""
+
+    def check_shape(self, vectors: Tensor) -> None:
+        if vectors.ndim != 2 or vectors.shape[1] != self.dim:
+            raise CbirError(
+                f"expected vectors of shape (N, {self.dim}), not {tuple(vectors.shape)}"
+            )
+
+    def extra_repr(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.settings.items())

@@ -1,0 +1,61 @@
+"""Messages and progress bars, all on stderr."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+SECONDS_BETWEEN_LOG_LINES = 10
+
+
+def printable(text: str) -> str:
+    """Escapes control characters and stray bytes, which a file's name may hold."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def counted(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+class Task:
+    """A bar on a terminal, and a line now and then in a log."""
+
+    def __init__(self, bar: Progress, description: str, total: int) -> None:
+        self._bar = bar
+        self._id = bar.add_task(printable(description), total=total, note="")
+        self._logged_at = time.monotonic()
+
+    def advance(self, steps: int = 1, note: str = "") -> None:
+        self._bar.update(self._id, advance=steps, note=note)
+        if self._bar.disable and time.monotonic() - self._logged_at > SECONDS_BETWEEN_LOG_LINES:
+            self._logged_at = time.monotonic()
+            task = self._bar.tasks[0]
+            left = timedelta(seconds=round(task.time_remaining or 0))
+            done = f"{task.description}: {task.completed:,.0f} of {task.total:,.0f}, {left} left"
+            say(f"{done}, {note}" if note else done)
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Task]:
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[note]}", markup=False),
+    )
+    hidden = not console.is_terminal or not total
+    with Progress(
+        *columns, console=console, transient=True, disable=hidden, redirect_stdout=False
+    ) as bar:
+        yield Task(bar, description, total)

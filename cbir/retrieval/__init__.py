@@ -1,0 +1,24 @@
+from cbir.retrieval.batch import QueryBatch, Ranking
+from cbir.retrieval.floors import NearestNeighbours, RandomOrder
+from cbir.retrieval.method import Method
+from cbir.retrieval.picsom import PicSOM
+from cbir.retrieval.query import Anchor, Example, Mark, Query, Verdict
+from cbir.retrieval.session import Hit, Session
+from cbir.retrieval.vq import VectorQuantisation
+
+__all__ = [
+    "Anchor",
+    "Example",
+    "Hit",
+    "Mark",
+    "Method",
+    "NearestNeighbours",
+    "PicSOM",
+    "Query",
+    "QueryBatch",
+    "RandomOrder",
+    "Ranking",
+    "Session",
+    "VectorQuantisation",
+    "Verdict",
+]

@@ -1,0 +1,169 @@
+"""Many queries as tensors, and the steps that every method takes to answer them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from cbir.indexing.collection import Collection
+from cbir.retrieval.query import Query, Verdict
+from cbir.retrieval.selection import NO_ROW, best_columns, padded_columns, standardised
+
+
+@dataclass(frozen=True)
+class Ranking:
+    rows: Tensor  # (Q, count), best first, padded with NO_ROW when photos run out
+    scores: Tensor  # (Q, count)
+    weights: Tensor  # (Q, descriptors): how much each counted; a row sums to 1
+
+
+@dataclass(frozen=True)
+class QueryBatch:
+    """Q queries of up to M graded photos each.
+
+    `rows` is padded with `NO_ROW`. Row N + i, past the collection's end, is the example from
+    outside whose vectors are `outside[descriptor][i]`.
+    """
+
+    collection: Collection
+    rows: Tensor  # (Q, M)
+    verdicts: Tensor  # (Q, M), 0 in the padding
+    is_example: Tensor  # (Q, M)
+    outside: dict[str, Tensor] = field(default_factory=dict)
+    anchors: Tensor | None = None  # (Q, N): the weighted sum of standardised anchor scores
+
+    @classmethod
+    def of(cls, queries: Sequence[Query], collection: Collection) -> "QueryBatch":
+        """Marks on photos that have left the collection are passed over."""
+        device, outside, tables = collection.device, [], []
+        for query in queries:
+            indexed = {e.photo: e.verdict for e in query.examples if isinstance(e.photo, int)}
+            verdicts = indexed | dict(query.log)
+            rows = collection.rows_of_ids(verdicts).tolist()
+            table = [
+                (row, verdict, photo in indexed)
+                for row, (photo, verdict) in zip(rows, verdicts.items(), strict=True)
+                if row != NO_ROW
+            ]
+            for photo, verdict in query.examples:
+                if not isinstance(photo, int):
+                    table.append((len(collection) + len(outside), verdict, True))
+                    outside.append(photo)
+            tables.append(table)
+        width, padding = max(1, *map(len, tables)), (NO_ROW, Verdict.SKIPPED, False)
+        padded = [table + [padding] * (width - len(table)) for table in tables]
+        cells = torch.tensor(padded, dtype=torch.long, device=device)
+        vectors = {
+            name: torch.tensor([photo[name] for photo in outside], device=device).float()
+            for name in (collection.descriptors if outside else ())
+        }
+        anchors = None
+        if any(query.anchors for query in queries):
+            anchors = torch.stack([_anchor_scores(query, collection) for query in queries])
+        return cls(collection, cells[..., 0], cells[..., 1], cells[..., 2] == 1, vectors, anchors)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def marked(self, rows: Tensor, verdicts: Tensor) -> "QueryBatch":
+        """The batch after a round in which each query graded unseen `rows`."""
+        return replace(
+            self,
+            rows=torch.cat([self.rows, rows], dim=1),
+            verdicts=torch.cat([self.verdicts, verdicts * (rows != NO_ROW)], dim=1),
+            is_example=F.pad(self.is_example, (0, rows.shape[1])),
+        )
+
+    @cached_property
+    def relevant(self) -> Tensor:
+        return self.verdicts == Verdict.RELEVANT
+
+    @cached_property
+    def irrelevant(self) -> Tensor:
+        return self.verdicts == Verdict.IRRELEVANT
+
+    @cached_property
+    def indexed(self) -> Tensor:
+        return (self.rows != NO_ROW) & (self.rows < len(self.collection))
+
+    @cached_property
+    def seen(self) -> Tensor:
+        """(Q, N)."""
+        size = len(self.collection)
+        seen = self.rows.new_zeros((len(self), size + 1), dtype=torch.bool)
+        return seen.scatter_(1, self.rows.where(self.indexed, size), True)[:, :size]
+
+    @cached_property
+    def anchored(self) -> Tensor:
+        """(Q,): whether an anchor tells the query's photos apart."""
+        if self.anchors is None:
+            return self.rows.new_zeros(len(self), dtype=torch.bool)
+        return self.anchors.any(dim=1)
+
+    def vectors(self, name: str, rows: Tensor) -> Tensor:
+        """float32 (..., D) for rows of the collection or from outside."""
+        size = len(self.collection)
+        vectors = self.collection.vectors(name)[rows.clamp(max=size - 1)].float()
+        if self.outside:
+            vectors[rows >= size] = self.outside[name][rows[rows >= size] - size]
+        return vectors
+
+    def units(self, kind: str, name: str, level: int = -1) -> Tensor:
+        """(Q, M): the best-matching unit of each graded photo, and any unit in the padding."""
+        quantised = self.collection.quantised(kind)[name]
+        units = quantised.levels[level].units
+        if self.outside:
+            units = torch.cat([units, quantised.model(self.outside[name], level)])
+        return units[self.rows]
+
+    def shortlist(self, proposals: Iterable[tuple[Tensor, Tensor]], count: int) -> Tensor:
+        """(Q, C) unseen rows, each once: the proposed (query, row) pairs and the anchors' best."""
+        listed = self.seen.new_zeros(self.seen.shape)
+        for queries, rows in proposals:
+            listed[queries, rows] = True
+        if self.anchors is not None:
+            best = best_columns(self.anchors.masked_fill(self.seen, -torch.inf), count)
+            listed.scatter_(1, best, listed.gather(1, best) | self.anchored[:, None])
+        return padded_columns(listed & ~self.seen)
+
+    def best(
+        self, scores: Tensor, count: int, rows: Tensor | None = None, weights: Tensor | None = None
+    ) -> Ranking:
+        """The `count` best of a shortlist's (Q, C) scores, or of (Q, N) scores for every photo.
+
+        Anchors are added here. A tie goes to the lower row, that is, by the hash of the content.
+        """
+        if rows is None:
+            every_row = torch.arange(len(self.collection), device=scores.device)
+            rows = torch.where(self.seen, NO_ROW, every_row)
+        listed = rows != NO_ROW
+        if self.anchors is not None:
+            combined = standardised(scores, listed) + self.anchors.gather(1, rows.clamp(min=0))
+            scores = torch.where(self.anchored[:, None], combined, scores)
+        scores = scores.float().masked_fill(~listed, -torch.inf)
+        columns = best_columns(scores, count)
+        short = (0, count - columns.shape[1])
+        if weights is None:
+            weights = scores.new_ones(len(self), len(self.collection.descriptors))
+        weights = weights + torch.finfo(weights.dtype).tiny
+        return Ranking(
+            F.pad(rows.gather(1, columns), short, value=NO_ROW),
+            F.pad(scores.gather(1, columns), short, value=-torch.inf),
+            weights / weights.sum(dim=1, keepdim=True),
+        )
+
+
+def shares(chosen: Tensor) -> Tensor:
+    """1/n at each of a query's n chosen photos."""
+    return chosen / chosen.sum(dim=1, keepdim=True).clamp(min=1)
+
+
+def _anchor_scores(query: Query, collection: Collection) -> Tensor:
+    rows = torch.arange(len(collection), device=collection.device)
+    total = torch.zeros_like(rows, dtype=torch.float32)
+    for anchor, weight in query.anchors:
+        total += weight * standardised(anchor.score(collection, rows).float(), rows >= 0)
+    return total

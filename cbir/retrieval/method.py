@@ -1,0 +1,15 @@
+from abc import ABC, abstractmethod
+
+from cbir.indexing.collection import Collection
+from cbir.retrieval.batch import QueryBatch, Ranking
+
+
+class Method(ABC):
+    """Ranks a collection's unseen photos. Whatever it keeps between calls is only a cache."""
+
+    def __init__(self, collection: Collection) -> None:
+        self.collection = collection
+
+    @abstractmethod
+    def rank(self, queries: QueryBatch, count: int) -> Ranking:
+        """The `count` photos to show next to each query; most end in `queries.best`."""

@@ -1,0 +1,60 @@
+"""Picking photos for many queries at once, when each query has a different number of them."""
+
+import torch
+from torch import Tensor
+
+from cbir.models import Placement
+
+NO_ROW = -1
+
+
+def _positions_in_runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """For runs laid end to end, each element's run and its position in it."""
+    runs = torch.repeat_interleave(lengths)
+    starts = lengths.cumsum(0) - lengths
+    return runs, torch.arange(len(runs), device=lengths.device) - starts[runs]
+
+
+def members_of(placement: Placement, units: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """(query, row) pairs for the first `lengths[q, k]` members of each unit `units[q, k]`."""
+    runs, positions = _positions_in_runs(lengths.flatten())
+    rows = placement.members[placement.starts[units].flatten()[runs] + positions]
+    return runs // units.shape[1], rows
+
+
+def padded_columns(mask: Tensor) -> Tensor:
+    """The true columns of each line of (Q, N), ascending and padded with `NO_ROW`."""
+    lines, columns = mask.nonzero(as_tuple=True)
+    lengths = torch.bincount(lines, minlength=len(mask))
+    padded = columns.new_full((len(mask), max(1, int(lengths.max()))), NO_ROW)
+    padded[_positions_in_runs(lengths)] = columns
+    return padded
+
+
+def best_columns(scores: Tensor, count: int) -> Tensor:
+    """`topk` over float32 (Q, C), with every tie going to the earlier column."""
+    bits = (scores + 0.0).view(torch.int32)  # adding zero turns -0.0 into 0.0
+    ordered = torch.where(bits < 0, bits ^ 0x7FFFFFFF, bits).long()
+    keys = (ordered << 32) - torch.arange(scores.shape[1], device=scores.device)
+    return keys.topk(min(count, scores.shape[1])).indices
+
+
+def standardised(values: Tensor, counted: Tensor) -> Tensor:
+    """Zero mean and unit variance over the counted values of the last axis; flat becomes 0."""
+    count = counted.sum(dim=-1, keepdim=True).clamp(min=1)
+    values = values.double()
+    centred = (values - values.where(counted, 0).sum(dim=-1, keepdim=True) / count).where(
+        counted, 0
+    )
+    spread = (centred.square().sum(dim=-1, keepdim=True) / count).sqrt()
+    return (centred / spread.clamp(min=1e-30)).float()
+
+
+def hashed_uniform(seed: int, *keys: Tensor) -> Tensor:
+    """Values in [0, 1) that depend only on the seed and the integer keys, which broadcast."""
+    state = torch.full_like(keys[0], seed % (1 << 62))
+    for key in keys:
+        state = state * 0x2545F4914F6CDD1D + key
+        for multiplier in (0x5851F42D4C957F2D, 0x369DEA0F31A53F85):
+            state = (state ^ (state >> 31 & 0x1FFFFFFFF)) * multiplier
+    return (state >> 40 & 0xFFFFFF) / (1 << 24)

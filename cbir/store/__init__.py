@@ -1,0 +1,3 @@
+from cbir.store.store import DamagedIndex, IndexBusy, Store, Transaction, default_folder
+
+__all__ = ["DamagedIndex", "IndexBusy", "Store", "Transaction", "default_folder"]

@@ -1,0 +1,73 @@
+"""Keeps each stage's shards few, and gives back the space of photos that are gone."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from cbir.store.photos import read_contents
+from cbir.store.shards import Shard, add_shard, drop_shards, read_shards, read_stages
+from cbir.store.store import Store, Transaction
+
+FAN_IN = 4
+SMALL_BYTES = 1 << 18
+FULL_BYTES = 1 << 28
+ENTRIES_PER_BLOCK = 256
+
+
+def merge_small_shards(store: Store) -> None:
+    """Merges shards of like size, so an entry is rewritten only a few times in its life."""
+    while merges := _next_merges(store):
+        with store.writing() as index:
+            for stage, shards in merges.items():
+                _rewrite(index, stage, shards, [np.ones(len(s.contents), bool) for s in shards])
+
+
+def _next_merges(store: Store) -> dict[str, list[Shard]]:
+    merges = {}
+    with store.reading() as index:
+        for stage in read_stages(index):
+            tiers = defaultdict(list)
+            for shard in read_shards(index, stage):
+                if shard.bytes < FULL_BYTES:
+                    tiers[max(0, int(math.log(shard.bytes / SMALL_BYTES, FAN_IN)))].append(shard)
+            if len(fullest := max(tiers.values(), key=len, default=[])) >= FAN_IN:
+                merges[stage] = fullest
+    return merges
+
+
+def drop_unused_entries(store: Store) -> None:
+    """Rewrites each shard in which at least half the entries belong to no photo."""
+    with store.reading() as index:
+        in_use = np.sort(read_contents(index))
+        shards = [
+            (stage, shard) for stage in read_stages(index) for shard in read_shards(index, stage)
+        ]
+    for stage, shard in shards:
+        kept = in_use.searchsorted(shard.contents, "right") > in_use.searchsorted(shard.contents)
+        if kept.mean() <= 0.5:
+            with store.writing() as index:
+                _rewrite(index, stage, [shard], [kept])
+
+
+def _rewrite(index: Transaction, stage: str, shards: list[Shard], kept: list[np.ndarray]) -> None:
+    drop_shards(index, shards)
+    pairs = list(zip(shards, kept, strict=True))
+    contents = np.concatenate([shard.contents[keep] for shard, keep in pairs])
+    if not len(contents):
+        return
+    lengths = np.concatenate([np.diff(shard.bounds)[keep] for shard, keep in pairs])
+    blocks = (block for shard, keep in pairs for block in _kept_rows(index, shard, keep))
+    ragged = shards[0].lengths is not None
+    like = index.arrays.map(shards[0].file)
+    add_shard(index, stage, contents, lengths if ragged else None, blocks, like)
+
+
+def _kept_rows(index: Transaction, shard: Shard, keep: np.ndarray) -> Iterator[np.ndarray]:
+    for first in range(0, len(keep), ENTRIES_PER_BLOCK):
+        bounds = shard.bounds[first : first + ENTRIES_PER_BLOCK + 1]
+        # A mapping for each block, so that a large shard never becomes resident.
+        rows = index.arrays.map(shard.file)[bounds[0] : bounds[-1]]
+        wanted = keep[first : first + ENTRIES_PER_BLOCK]
+        yield rows if wanted.all() else rows[wanted.repeat(np.diff(bounds))]

@@ -1,0 +1,112 @@
+"""Stage outputs, keyed by photo content and kept in memory-mapped shards."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cbir.store.store import Transaction
+
+_INT = np.dtype("<i8")
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One file's entries. A ragged shard joins them along the first axis, and has `lengths`."""
+
+    file: str
+    bytes: int
+    contents: np.ndarray
+    lengths: np.ndarray | None
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """Entry `i` is rows `bounds[i]` to `bounds[i + 1]` of the file."""
+        if self.lengths is None:
+            return np.arange(len(self.contents) + 1)
+        return np.concatenate([[0], self.lengths.cumsum()])
+
+
+def read_shards(index: Transaction, stage: str) -> list[Shard]:
+    query = "SELECT file, bytes, contents, lengths FROM shards WHERE stage = ? ORDER BY rowid"
+    return [
+        Shard(file, size, np.frombuffer(contents, _INT), lengths and np.frombuffer(lengths, _INT))
+        for file, size, contents, lengths in index.db.execute(query, (stage,))
+    ]
+
+
+def read_stages(index: Transaction) -> dict[str, str]:
+    """The name of each stage, by key."""
+    return dict(index.db.execute("SELECT key, name FROM stages ORDER BY rowid"))
+
+
+def name_stage(index: Transaction, key: str, name: str) -> None:
+    index.db.execute("INSERT OR IGNORE INTO stages VALUES (?, ?)", (key, name))
+
+
+def add_shard(
+    index: Transaction,
+    stage: str,
+    contents: np.ndarray,
+    lengths: np.ndarray | None,
+    blocks: Iterable[np.ndarray],
+    like: np.ndarray,
+) -> None:
+    """Stores the rows in `blocks`, which have the type and the trailing shape of `like`."""
+    rows = len(contents) if lengths is None else int(lengths.sum())
+    file = index.arrays.write(blocks, like.dtype, (rows, *like.shape[1:]))
+    size = (index.arrays.folder / file).stat().st_size
+    encoded = None if lengths is None else lengths.astype(_INT).tobytes()
+    row = (file, stage, size, contents.astype(_INT).tobytes(), encoded)
+    index.db.execute("INSERT INTO shards VALUES (?, ?, ?, ?, ?)", row)
+
+
+def drop_shards(index: Transaction, shards: Iterable[Shard]) -> None:
+    index.db.executemany("DELETE FROM shards WHERE file = ?", [(shard.file,) for shard in shards])
+
+
+class Column:
+    """All of one stage's outputs, as they were when it was opened."""
+
+    def __init__(self, index: Transaction, stage: str) -> None:
+        self._shards = read_shards(index, stage)
+        self._values = [index.arrays.map(shard.file) for shard in self._shards]
+        self._firsts = np.cumsum([0, *(len(shard.contents) for shard in self._shards)])
+        self.ragged = any(shard.lengths is not None for shard in self._shards)
+
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        contents = np.concatenate([np.empty(0, _INT), *(shard.contents for shard in self._shards)])
+        order = contents.argsort()
+        return contents[order], order
+
+    def has(self, contents: np.ndarray) -> np.ndarray:
+        known = self._sorted[0]
+        if not len(known):
+            return np.zeros(len(contents), bool)
+        return known.take(known.searchsorted(contents), mode="clip") == contents
+
+    def _locate(self, contents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        known, order = self._sorted
+        found = known.searchsorted(contents)
+        if not np.array_equal(known.take(found, mode="clip"), contents):
+            raise KeyError("a photo has no stored output of this stage")
+        shards = self._firsts.searchsorted(order[found], side="right") - 1
+        return shards, order[found] - self._firsts[shards]
+
+    def take(self, contents: np.ndarray) -> np.ndarray:
+        """Fixed-width outputs, one row for each content."""
+        shards, entries = self._locate(contents)
+        taken = np.empty((len(contents), *self._values[0].shape[1:]), self._values[0].dtype)
+        for number, values in enumerate(self._values):
+            here = np.flatnonzero(shards == number)
+            taken[here] = values[entries[here]]
+        return taken
+
+    def entries(self, contents: np.ndarray) -> Sequence[np.ndarray]:
+        """Ragged outputs, one array for each content."""
+        return [
+            self._values[number][slice(*self._shards[number].bounds[entry : entry + 2])]
+            for number, entry in zip(*self._locate(contents), strict=True)
+        ]

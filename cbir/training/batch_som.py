@@ -1,0 +1,103 @@
+"""The batch SOM rule, applied to a TS-SOM's levels from the top down."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from cbir.models import TSSOM
+from cbir.models.unit_search import NO_UNIT, UnitSearch
+from cbir.training.rule import Rule
+
+# A level that starts from its parent is already ordered, and needs only a narrow neighbourhood.
+SIGMA_PER_PARENT_UNIT = 0.5
+
+
+def smooth(totals: Tensor, side: int, sigma: float) -> Tensor:
+    """Filters (side^2, C) values over the map with a separable Gaussian cut at three sigmas."""
+    radius, channels = min(math.ceil(3 * sigma), side - 1), totals.shape[1]
+    offsets = torch.arange(-radius, radius + 1, device=totals.device)
+    kernel = torch.exp(-0.5 * (offsets / sigma) ** 2).repeat(channels, 1, 1, 1)  # (C, 1, 1, taps)
+    grid = totals.view(1, side, side, channels).permute(0, 3, 1, 2)
+    grid = F.conv2d(grid, kernel, padding=(0, radius), groups=channels)
+    grid = F.conv2d(grid, kernel.mT, padding=(radius, 0), groups=channels)
+    return grid.permute(0, 2, 3, 1).reshape(side * side, channels)
+
+
+def interpolate(parent: Tensor, parent_side: int, side: int) -> Tensor:
+    grid = parent.view(1, parent_side, parent_side, -1).permute(0, 3, 1, 2)
+    grid = F.interpolate(grid, size=(side, side), mode="bilinear")
+    return grid.permute(0, 2, 3, 1).reshape(side * side, -1)
+
+
+def principal_plane(search: UnitSearch, side: int) -> Tensor:
+    """A regular grid, one standard deviation each way along the two leading principal axes."""
+    rows = search.tiles.flatten(0, 1)
+    variances, axes = torch.linalg.eigh((rows.T @ rows)[:-1, :-1] / search.count)
+    spreads = F.pad(axes * variances.clamp(min=0).sqrt(), (1, 0)).T  # ascending; padded for dim 1
+    steps = torch.linspace(-1, 1, side, device=rows.device)
+    plane = steps[:, None, None] * spreads[-1] + steps[None, :, None] * spreads[-2]
+    return plane.flatten(0, 1) + search.centre
+
+
+def topographic_error(best: Tensor, second: Tensor, side: int) -> float:
+    """The share of vectors whose two best units do not touch, at a side or a corner."""
+    apart = torch.maximum(
+        (best // side - second // side).abs(), (best % side - second % side).abs()
+    )
+    return ((apart > 1) & (second != NO_UNIT)).float().mean().item()
+
+
+class BatchSOM(Rule[TSSOM]):
+    def __init__(self, model: TSSOM, vectors: Tensor) -> None:
+        super().__init__(model, vectors)
+        self._searches = model.searches(self.vectors)
+        self.level, self.search = 0, next(self._searches)
+        self._descend_to(max(0, int(model.passes_done) - 1) // model.passes)
+
+    def _descend_to(self, level: int) -> None:
+        while self.level < level:
+            self.level, self.search = self.level + 1, next(self._searches)
+
+    def accumulate(self) -> Tensor:
+        som = self.model
+        level, done = divmod(int(som.passes_done), som.passes)
+        self._descend_to(level)
+        codebook = som.codebooks[level]
+        if not done:
+            codebook.copy_(self._start())
+        return self.search.totals(self.search.nearest(codebook)[0], len(codebook))
+
+    def _start(self) -> Tensor:
+        levels, level = self.model.levels, self.level
+        if not level:
+            return principal_plane(self.search, levels[0])
+        return interpolate(self.model.codebooks[level - 1], levels[level - 1], levels[level])
+
+    def _sigma(self) -> float:
+        som, level = self.model, self.level
+        parent_side = som.levels[level - 1] if level else 1
+        first = max(SIGMA_PER_PARENT_UNIT * som.levels[level] / parent_side, som.final_sigma)
+        progress = (int(som.passes_done) % som.passes + 1) / som.passes
+        return first * (som.final_sigma / first) ** progress
+
+    def update(self, totals: Tensor) -> None:
+        som = self.model
+        smoothed = smooth(totals, som.levels[self.level], self._sigma())
+        sums, weights = smoothed[:, :-1], smoothed[:, -1:]
+        codebook = som.codebooks[self.level]
+        unreached = (weights[:, 0] < 1e-20).nonzero()[:, 0]
+        kept = codebook[unreached]
+        torch.addcdiv(som.centre, sums, weights, out=codebook)
+        codebook[unreached] = kept
+
+    def measure(self) -> dict[str, float]:
+        side, codebook = self.model.levels[self.level], self.model.codebooks[self.level]
+        best, second = self.search.nearest(codebook, ranks=2)
+        return {
+            f"quantisation_error/{side}x{side}": self.search.distances(codebook, best)
+            .mean()
+            .item(),
+            f"topographic_error/{side}x{side}": topographic_error(best, second, side),
+        }

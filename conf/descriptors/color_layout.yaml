@@ -1,0 +1,2 @@
+color_layout:
+  _target_: cbir.descriptors.ColorLayout

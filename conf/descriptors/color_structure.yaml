@@ -1,0 +1,2 @@
+color_structure:
+  _target_: cbir.descriptors.ColorStructure

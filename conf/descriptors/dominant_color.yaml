@@ -1,0 +1,2 @@
+dominant_color:
+  _target_: cbir.descriptors.DominantColor

@@ -1,0 +1,2 @@
+edge_histogram:
+  _target_: cbir.descriptors.EdgeHistogram

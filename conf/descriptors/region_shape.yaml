@@ -1,0 +1,2 @@
+region_shape:
+  _target_: cbir.descriptors.RegionShape

@@ -1,0 +1,2 @@
+scalable_color:
+  _target_: cbir.descriptors.ScalableColor

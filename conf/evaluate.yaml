@@ -1,0 +1,23 @@
+defaults:
+  - script
+  - method: picsom
+  - model: null # by default the one that was trained last
+  - _self_
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+task: retrieval
+out: null # by default the run's folder
+classes: all # or a name, a list of names, or one of class_sets
+class_sets:
+  paper: # Corel-5k's nearest keywords to the PicSOM paper's classes
+    labels: keywords.csv # in data.root; used if it is there and data.labels is not given
+    names: [cars, plane, sunset, house, horses]
+protocol:
+  _target_: cbir.evaluation.Protocol
+  per_round: 20
+  max_shown: null # 1,000, or a fifth of a smaller collection
+  max_queries: null # a class; by default all its members
+  mistake_rate: 0
+  skip_rate: 0

@@ -1,0 +1,8 @@
+# @package _global_
+# The PicSOM paper's figure 3. Each of the eight jobs covers every class: six classes make its 48 runs.
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      descriptors: "[dominant_color,edge_histogram,region_shape],[scalable_color,edge_histogram,region_shape],[color_layout,edge_histogram,region_shape],[color_structure,edge_histogram,region_shape]"
+      method: picsom,vq

@@ -1,0 +1,2 @@
+_target_: cbir.retrieval.RandomOrder
+seed: ${seed}

@@ -1,0 +1,2 @@
+_target_: cbir.retrieval.VectorQuantisation
+candidates: 100 # photos taken from each quantiser

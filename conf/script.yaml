@@ -1,0 +1,27 @@
+# What train.yaml and evaluate.yaml share.
+defaults:
+  - descriptors: mpeg7
+  - trainer: auto
+  - _self_
+
+data:
+  root: null # a folder of photos; by default the synthetic demo collection
+  labels: null # a path,class file; by default the classes are the sub-folders
+index: null # by default in the user's data directory
+seed: 0
+stages: {} # steps that feed descriptors and are not compared themselves
+
+hydra:
+  output_subdir: null
+  run:
+    dir: ${runs_folder:${data.root}}/${hydra.job.config_name}/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: ${hydra.run.dir}
+  help:
+    template: |
+      Settings are given as name=value, and -m sweeps over values: -m seed=0,1,2
+
+      $APP_CONFIG_GROUPS
+      The settings now:
+
+      $CONFIG

@@ -1,0 +1,9 @@
+# What the cbir command and cbir.Index use.
+defaults:
+  - descriptors: mpeg7
+  - method: picsom
+  - trainer: auto
+  - _self_
+
+seed: 0
+stages: {}

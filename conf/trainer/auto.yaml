@@ -1,0 +1,1 @@
+accelerator: auto # one CUDA GPU if there is one

@@ -1,0 +1,4 @@
+from cbir.app.train import main
+
+if __name__ == "__main__":
+    main()
