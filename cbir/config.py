@@ -57,14 +57,21 @@ def compose(name: str, overrides: Sequence[str] = ()) -> DictConfig:
         GlobalHydra.instance().hydra = outer
 
 
+def preset_names(descriptors: str | Sequence[str]) -> list[str]:
+    """From a name, a list of names, or names separated by commas."""
+    names = descriptors.strip("[]").split(",") if isinstance(descriptors, str) else descriptors
+    if not names:
+        raise CbirError("no descriptor is chosen")
+    return list(dict.fromkeys(name.strip() for name in names))
+
+
 def search_config(
-    descriptors: str | Sequence[str] | None = None, method: str | None = None
+    descriptors: Sequence[str] | None = None, method: str | None = None
 ) -> DictConfig:
-    """`descriptors` is a name, a list of names, or names separated by commas."""
     overrides = []
     if descriptors is not None:
-        names = descriptors.strip("[]").split(",") if isinstance(descriptors, str) else descriptors
-        overrides.append(f"descriptors=[{','.join(_plain_name('descriptors', n) for n in names)}]")
+        names = ",".join(_plain_name("descriptors", name) for name in descriptors)
+        overrides.append(f"descriptors=[{names}]")
     if method is not None:
         overrides.append(f"method={_plain_name('method', method)}")
     return compose("search", overrides)
@@ -72,9 +79,9 @@ def search_config(
 
 def _plain_name(group: str, name: str) -> str:
     # Names also come from an index on disk, which must not be able to set a `_target_`.
-    if not re.fullmatch(r"[\w-]+", name.strip(), re.ASCII):
+    if not re.fullmatch(r"[\w-]+", name, re.ASCII):
         raise CbirError(f"there is no {group} named {name!r}")
-    return f"'{name.strip().lower()}'"
+    return f"'{name}'"
 
 
 def plain(config: DictConfig) -> dict[str, Any]:

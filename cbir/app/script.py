@@ -21,7 +21,7 @@ from cbir.errors import require_count
 from cbir.indexing.collection import Collection, ModelSource
 from cbir.indexing.update import update
 from cbir.progress import say
-from cbir.store import Store, default_folder
+from cbir.store import Store
 
 
 def _runs_folder(root: object) -> str:
@@ -64,8 +64,7 @@ class Photos:
     def describe(self, config: DictConfig, models: ModelSource) -> tuple[Collection, list[str]]:
         """The collection, brought up to date, and the paths that were skipped."""
         pipeline = pipeline_of(config)
-        chosen = config.index is not None
-        store = Store(user_path(str(config.index)) if chosen else default_folder(self.root))
+        store = Store.of(self.root, None if config.index is None else str(config.index))
         found = update(self.root, store, pipeline)
         found.tell_skipped()
         say(f"{found.summary()} in {self.name}")
@@ -88,4 +87,5 @@ class Photos:
 
 
 def describe_model(settings: dict[str, Any]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in settings.items() if key != "dim")
+    told = {key: value for key, value in settings.items() if key != "dim" and value is not None}
+    return ", ".join(f"{key}={value}" for key, value in told.items())

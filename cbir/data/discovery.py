@@ -38,6 +38,7 @@ class Scan:
     """Paths are relative to the root, with forward slashes."""
 
     files: dict[str, Stamp] = field(default_factory=dict)
+    folders: dict[str, int] = field(default_factory=dict)  # with their modification times
     unreachable: dict[str, str] = field(default_factory=dict)  # files and folders, with the cause
 
 
@@ -72,6 +73,7 @@ def scan(root: Path) -> Scan:
             if stat.S_ISREG(status.st_mode):
                 found.files[name] = Stamp.of(status)
             elif stat.S_ISDIR(status.st_mode):
+                found.folders[name] = status.st_mtime_ns
                 prefix = f"{name}/" if name else ""
                 for entry in _visible_entries(path):
                     queue = links if entry.is_symlink() else waiting
@@ -79,6 +81,13 @@ def scan(root: Path) -> Scan:
         except OSError as error:
             found.unreachable[name] = error.strerror or str(error)
     return found
+
+
+def folders_changed(root: Path, folders: dict[str, int]) -> bool:
+    try:
+        return any((root / name).stat().st_mtime_ns != time for name, time in folders.items())
+    except OSError:
+        return True
 
 
 def _visible_entries(folder: str) -> list[os.DirEntry[str]]:

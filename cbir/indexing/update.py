@@ -1,7 +1,7 @@
 """Brings a store's photos and stage outputs up to date with a folder."""
 
 import time
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -54,7 +54,7 @@ class Update:
             say(f"Skipped {more:,} more; `cbir index --json` lists them all")
 
 
-def require_photos(root: Path, store: Store) -> Scan:
+def _require_photos(root: Path, store: Store) -> Scan:
     """Scans the folder. An unmounted drive looks like an empty one, so that is refused."""
     found = scan(root)
     if not any(is_photo(path, b"") for path in found.files) and not any(
@@ -73,14 +73,17 @@ def _starts_like_a_photo(path: Path) -> bool:
         return False
 
 
+def updating(root: Path, store: Store, wait: bool = True) -> AbstractContextManager[None]:
+    """The writer's lock. No index is created for a folder that holds no photos."""
+    if not store.exists():
+        _require_photos(root, store)
+    return store.exclusive(wait)
+
+
 def update(root: Path, store: Store, pipeline: Pipeline) -> Update:
     """Commits as it goes, so an interrupted run loses only the last few seconds."""
-    if not store.exists():
-        scanned = require_photos(root, store)  # before anything is created
-        with store.exclusive():
-            return _update(root, store, pipeline, scanned)
-    with store.exclusive():
-        return _update(root, store, pipeline, require_photos(root, store))
+    with updating(root, store):
+        return _update(root, store, pipeline, _require_photos(root, store))
 
 
 def _update(root: Path, store: Store, pipeline: Pipeline, found: Scan) -> Update:
@@ -134,6 +137,7 @@ def _record_changes(root: Path, store: Store, found: Scan, pipeline: Pipeline) -
         forget(index, [*changes.removed, *skipped.keys() - changes.skipped.keys()])
         put_photos(index, {path: changes.photos[path] for path in changes.revised})
         index.set("root", str(root))
+        index.set("folders", found.folders)
         index.set("decoder", decoder_version())
         for name, key in pipeline.stored_keys.items():
             name_stage(index, key, name)

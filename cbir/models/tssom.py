@@ -28,7 +28,8 @@ class TSSOM(Quantiser):
     `levels` are the maps' sides, each a multiple of the one before. Units are numbered row by
     row. The search looks at `window` x `window` units centred under the parent and cut at the
     border: rows and columns 4p - 3 to 4p + 6 for a fourfold step. Training makes `passes` passes
-    a level while the Gaussian neighbourhood narrows to `final_sigma` units.
+    a level while the Gaussian neighbourhood narrows to `final_sigma` units, which by default
+    suits the number of vectors a unit.
     """
 
     kind = "tssom"
@@ -39,7 +40,7 @@ class TSSOM(Quantiser):
         levels: Sequence[int] = (4, 16, 64),
         passes: int = 12,
         window: int = 10,
-        final_sigma: float = 0.7,
+        final_sigma: float | None = None,
     ) -> None:
         super().__init__(dim)
         if isinstance(levels, str) or not isinstance(levels, Sequence) or not levels:
@@ -47,7 +48,9 @@ class TSSOM(Quantiser):
         self.levels = tuple(require_count("a level's side", side) for side in levels)
         self.passes = require_count("passes", passes)
         self.window = require_count("window", window)
-        self.final_sigma = require_number("final_sigma", final_sigma, 0.01, MAX_SIDE)
+        if final_sigma is not None:
+            final_sigma = require_number("final_sigma", final_sigma, 0.01, MAX_SIDE)
+        self.final_sigma = final_sigma
         if max(self.levels) > MAX_SIDE:
             raise CbirError(f"a level's side may be at most {MAX_SIDE}, not {max(self.levels)}")
         for parent, side in pairwise(self.levels):

@@ -1,6 +1,7 @@
 """PicSOM's relevance feedback: section 2.2 of Koskela, Laaksonen and Oja."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import torch
@@ -18,15 +19,22 @@ class PicSOM(Method):
     """Spreads marks over each descriptor's map, and sums a photo's values over the maps.
 
     Photos that share a unit are ordered by their values on the other maps, and then by the hash
-    of their content. On a map of side S the kernel's length is `spread` * sqrt(S) / 2, so a
-    spread of 1 gives the original 1, 2, 4 and 8. Until a photo is relevant, the search is breadth
-    first: the top level's visual labels, then the next level's, away from what was rejected.
+    of their content. `kernel` gives the lengths of the triangles as multiples of the original
+    software's, which are sqrt(S) / 2 on a map of side S: 1, 2, 4 and 8. Until a photo is relevant,
+    the search is breadth first: the top level's visual labels, then the next level's, away from
+    what was rejected.
     """
 
-    def __init__(self, collection: Collection, candidates: int = 100, spread: float = 1) -> None:
+    def __init__(
+        self,
+        collection: Collection,
+        candidates: int = 100,
+        kernel: float | Sequence[float] = (0.5, 1.5, 4.5),
+    ) -> None:
         super().__init__(collection)
         self.candidates = require_count("candidates", candidates)
-        self.spread = require_number("spread", spread, 0)
+        multiples = kernel if isinstance(kernel, list | tuple) and kernel else [kernel]
+        self.kernel = [require_number("a kernel's length", one, 0, 1000) for one in multiples]
         self.trees = collection.quantised("tssom")
 
     def marks(self, queries: QueryBatch, name: str, level: int = -1) -> Tensor:
@@ -40,7 +48,8 @@ class PicSOM(Method):
     def qualification(self, queries: QueryBatch, name: str, level: int = -1) -> Tensor:
         """(Q, S, S): the marks after low-pass filtering."""
         marks = self.marks(queries, name, level)
-        return FeedbackConvolution(max(1, self.spread * math.sqrt(marks.shape[1]) / 2))(marks)
+        original = math.sqrt(marks.shape[1]) / 2
+        return FeedbackConvolution(*(max(1, one * original) for one in self.kernel))(marks)
 
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
         fields = {name: self.qualification(queries, name).flatten(1) for name in self.trees}

@@ -14,6 +14,7 @@ import filelock
 import platformdirs
 import xxhash
 
+from cbir.data.paths import user_path
 from cbir.errors import CbirError
 from cbir.progress import say
 from cbir.store import schema
@@ -58,17 +59,17 @@ class Store:
         self.arrays = ArrayFiles(self.folder / "cbir-arrays")
         self._lock = filelock.FileLock(self.folder / "cbir.lock")
 
+    @classmethod
+    def of(cls, root: Path, chosen: str | os.PathLike[str] | None = None) -> "Store":
+        """The index of the photo folder `root`, in the folder that the user chose if they did."""
+        return cls(default_folder(root) if chosen is None else user_path(chosen))
+
     def exists(self) -> bool:
         with self._explaining("read"):
             if not self.catalogue.is_file():
                 return False
             with self._connection() as db:
                 return self._has_tables(db)
-
-    def bytes_on_disk(self) -> int:
-        with self.reading():
-            files = (self.catalogue, *self.arrays.folder.glob("*.npy"))
-            return sum(file.stat().st_size for file in files if file.exists())
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:

@@ -14,6 +14,11 @@ from cbir.training.rule import Rule
 SIGMA_PER_PARENT_UNIT = 0.5
 
 
+def default_final_sigma(vectors_per_unit: float) -> float:
+    """A supple map retrieves best, but a crowded one needs a wider neighbourhood to stay ordered."""
+    return min(0.5 + 0.12 * math.log2(max(vectors_per_unit, 1)), 0.95)
+
+
 def smooth(totals: Tensor, side: int, sigma: float) -> Tensor:
     """Filters (side^2, C) values over the map with a separable Gaussian cut at three sigmas."""
     radius, channels = min(math.ceil(3 * sigma), side - 1), totals.shape[1]
@@ -78,9 +83,10 @@ class BatchSOM(Rule[TSSOM]):
     def _sigma(self) -> float:
         som, level = self.model, self.level
         parent_side = som.levels[level - 1] if level else 1
-        first = max(SIGMA_PER_PARENT_UNIT * som.levels[level] / parent_side, som.final_sigma)
+        last = som.final_sigma or default_final_sigma(len(self.vectors) / len(som.codebook))
+        first = max(SIGMA_PER_PARENT_UNIT * som.levels[level] / parent_side, last)
         progress = (int(som.passes_done) % som.passes + 1) / som.passes
-        return first * (som.final_sigma / first) ** progress
+        return first * (last / first) ** progress
 
     def update(self, totals: Tensor) -> None:
         som = self.model

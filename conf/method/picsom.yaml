@@ -1,3 +1,3 @@
 _target_: cbir.retrieval.PicSOM
 candidates: 100 # units taken from each map
-spread: 1 # 1 gives the original kernel lengths: 1, 2, 4 and 8 for sides 4, 16, 64 and 256
+kernel: [0.5, 1.5, 4.5] # a blend of triangles, in multiples of the original's length; 1 is the original

@@ -2,4 +2,4 @@ _target_: cbir.models.TSSOM.sized_for
 levels: null # such as [4,16,64]; by default about one bottom unit a photo
 passes: 12 # a level
 window: 10
-final_sigma: 0.7
+final_sigma: null # in units; by default 0.5 to 0.95, wider where units hold more photos

@@ -1,0 +1,148 @@
+"""`cbir.Index`: a folder of photos that can be searched."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from torch import Tensor
+
+from cbir.config import build, device_of, pipeline_of, preset_names, search_config
+from cbir.data.discovery import folders_changed, require_folder
+from cbir.data.paths import user_path
+from cbir.errors import CbirError
+from cbir.indexing.collection import Collection
+from cbir.indexing.describe import describe_file
+from cbir.indexing.search_models import search_model
+from cbir.indexing.stages import Pipeline
+from cbir.indexing.update import Update, update, updating
+from cbir.retrieval.session import PhotoNames, Session
+from cbir.store import IndexBusy, Store
+from cbir.store.search_setup import SearchSetup
+
+PathName = str | os.PathLike[str]
+
+
+class Index:
+    """The photos as they were when it was built or opened. Later updates do not disturb it.
+
+    In each constructor, `index` is the folder that holds the index; by default it lies in the
+    user's data directory.
+    """
+
+    def __init__(self, root: Path, store: Store, setup: SearchSetup) -> None:
+        self.root, self.folder, self._setup = root, store.folder, setup
+        self.update: Update | None = None  # what `build` found
+        self._config = search_config()
+        device = device_of(self._config)
+        self.collection = Collection(store, setup.stages, setup.descriptors, search_model, device)
+
+    @classmethod
+    def build(
+        cls,
+        root: PathName,
+        descriptors: str | Sequence[str] | None = None,
+        index: PathName | None = None,
+        wait: bool = True,
+    ) -> "Index":
+        """Creates the index or brings it up to date. It remembers `descriptors` for next time.
+
+        If another process is writing, this waits, or with `wait=False` raises `IndexBusy`.
+        """
+        root = user_path(root)
+        store = Store.of(root, index)
+        earlier = SearchSetup.read(store)
+        presets = preset_names(descriptors) if descriptors is not None else None
+        presets = presets or (earlier.presets if earlier else None)
+        pipeline = pipeline_of(search_config(presets))
+        setup = SearchSetup(presets, list(pipeline.descriptor_keys), pipeline.stored_keys, False)
+        with updating(root, store, wait):
+            if not (earlier := SearchSetup.read(store)) or not earlier.finished:
+                setup.write(store)
+            found = update(root, store, pipeline)
+            as_writer = partial(search_model, writer=True)
+            photos = Collection(store, setup.stages, setup.descriptors, as_writer, pipeline.device)
+            for name in setup.descriptors:
+                as_writer(photos, "tssom", name)
+            setup = replace(setup, finished=True)
+            setup.write(store)
+            built = cls(root, store, setup)
+        built.update, built._pipeline = found, pipeline
+        return built
+
+    @classmethod
+    def open(cls, root: PathName, index: PathName | None = None) -> "Index":
+        """Opens the index as it stands, without looking for changes in the folder."""
+        root = user_path(root)
+        store = Store.of(root, index)
+        setup = SearchSetup.read(store)
+        if setup is None:
+            raise CbirError(f"{root} has no index yet; `cbir index` or `Index.build` makes one")
+        return cls(root, store, setup)
+
+    @classmethod
+    def open_or_build(cls, root: PathName, index: PathName | None = None) -> "Index":
+        """Builds only if there is no index, or it is unfinished, or the folder has moved."""
+        root = user_path(root)
+        require_folder(root)
+        if SearchSetup.read(Store.of(root, index)) is None:
+            return cls.build(root, index=index)
+        opened = cls.open(root, index)
+        with opened.collection.store.reading() as catalogue:
+            moved = catalogue.setting("root") != str(root)
+        if opened._setup.finished and not opened.collection.undescribed and not moved:
+            return opened
+        try:
+            return cls.build(root, index=index, wait=not len(opened))
+        except IndexBusy:
+            return opened
+
+    def __len__(self) -> int:
+        return len(self.collection)
+
+    def __repr__(self) -> str:
+        return f"Index({str(self.root)!r}, photos={len(self)}, descriptors={self.descriptors})"
+
+    @property
+    def descriptors(self) -> list[str]:
+        return self.collection.descriptors
+
+    @property
+    def paths(self) -> list[str]:
+        """Relative to the folder, in the order of the rows of `vectors`."""
+        return self.collection.paths()
+
+    def vectors(self, descriptor: str) -> Tensor:
+        if descriptor not in self.descriptors:
+            raise CbirError(f"the index has {', '.join(self.descriptors)}, and no {descriptor!r}")
+        return self.collection.vectors(descriptor).clone()
+
+    def outdated(self) -> bool:
+        """Whether files were added, renamed or deleted since the last update; one stat a folder."""
+        with self.collection.store.reading() as catalogue:
+            return folders_changed(self.root, catalogue.setting("folders") or {})
+
+    def session(
+        self, like: PhotoNames = (), unlike: PhotoNames = (), method: str | None = None
+    ) -> Session:
+        """A new search, from examples or from nothing."""
+        config = self._config if method is None else search_config(method=method)
+        if not len(self):
+            raise CbirError(f"the index of {self.root} holds no photo yet; run `cbir index`")
+        return Session(
+            self.root, build(config.method, self.collection), self.describe, like, unlike
+        )
+
+    def describe(self, photo: PathName) -> dict[str, Tensor]:
+        """The index's descriptors for any image file."""
+        return describe_file(Path(photo), self._pipeline)
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        pipeline = pipeline_of(search_config(self._setup.presets))
+        if any(pipeline.stored_keys.get(name) != key for name, key in self._setup.stages.items()):
+            raise CbirError(
+                "the descriptors have changed since the index was built; run `cbir index`"
+            )
+        return pipeline

@@ -1,0 +1,208 @@
+"""The `cbir` command. Each command imports what it needs, so help and `info` start at once."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from cbir.app.exits import one_line_errors
+from cbir.app.output import print_json, print_lines, print_paths, summary_lines
+from cbir.data.paths import user_path
+from cbir.errors import CbirError
+from cbir.progress import say
+
+app = typer.Typer(
+    help="Find pictures in a folder that nobody has labelled.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Folder = Annotated[str, Argument(metavar="DIR", help="The folder of photos; it is only read.")]
+IndexFolder = Annotated[
+    str | None,
+    Option("--index", metavar="DIR", help="Where the index lies. [default: your data directory]"),
+]
+Descriptors = Annotated[
+    str | None,
+    Option(metavar="NAME", help="mpeg7, or single descriptors separated by commas."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+@app.command()
+@one_line_errors()
+def index(
+    folder: Folder,
+    descriptors: Descriptors = None,
+    index_folder: IndexFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build a folder's index, or bring it up to date."""
+    with quick_imports():
+        from cbir.api import Index
+
+    update = Index.build(folder, descriptors, index_folder).update
+    assert update is not None
+    update.tell_skipped()
+    if as_json:
+        skipped = [{"path": path, "reason": reason} for path, reason in update.skipped.items()]
+        print_json(asdict(update) | {"skipped": skipped})
+    else:
+        print_lines([update.summary()])
+
+
+@app.command()
+@one_line_errors()
+def search(
+    folder: Folder,
+    like: Annotated[
+        list[str] | None, Option(metavar="IMG", help="A photo to resemble, from anywhere.")
+    ] = None,
+    unlike: Annotated[list[str] | None, Option(metavar="IMG", help="A photo to avoid.")] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="picsom, vq, knn or random. [default: picsom]")
+    ] = None,
+    count: Annotated[int, Option("-n", min=1, metavar="N", help="How many photos.")] = 20,
+    index_folder: IndexFolder = None,
+    as_json: AsJson = False,
+    null: Annotated[bool, Option("--null", "-0", help="End each path with NUL.")] = False,
+    sheet: Annotated[
+        str | None, Option(metavar="FILE", help="Also write a contact sheet, .jpg or .png.")
+    ] = None,
+) -> None:
+    """Print the best photos, building the index on first use.
+
+    --like and --unlike may be repeated. With neither, the photos are a varied overview.
+    """
+    if as_json and null:
+        raise CbirError("--json and --null cannot be used together")
+    if sheet is not None:
+        from cbir.app import contact_sheet
+
+        contact_sheet.require_sheet_path(user_path(sheet), user_path(folder), count)
+    liked, disliked = ([_example(name) for name in names or ()] for names in (like, unlike))
+    with quick_imports():
+        from cbir.api import Index
+
+    photos = Index.open_or_build(folder, index_folder)
+    if photos.update:
+        photos.update.tell_skipped()
+        say(f"Indexed {photos.update.summary()}")
+    elif photos.outdated():
+        say("The folder has changed since it was indexed; `cbir index` takes in new photos")
+    hits = photos.session(liked, disliked, method).next(count)
+    if sheet is not None:
+        rows = photos.collection.rows_of_ids(hit.id for hit in hits)
+        pictures = [(photos.collection.thumbnail(r), photos.collection.path(r)) for r in rows]
+        contact_sheet.write_sheet(user_path(sheet), pictures)
+    if as_json:
+        print_json({"hits": [asdict(hit) for hit in hits]})
+    else:
+        prefix = os.path.expanduser(folder).rstrip("/")  # noqa: PTH111 (a Path would drop "./")
+        print_paths((f"{prefix}/{hit.path}" for hit in hits), null)
+
+
+def _example(name: str) -> Path:
+    """As the shell would read it, or else within the photo folder."""
+    if os.path.lexists(typed := os.path.expanduser(name)):  # noqa: PTH111
+        return Path(typed).absolute()
+    return Path(name)
+
+
+@app.command()
+@one_line_errors()
+def describe(
+    images: Annotated[list[str], Argument(metavar="IMG...", help="Image files.")],
+    descriptors: Descriptors = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print each photo's descriptors."""
+    with quick_imports():
+        from cbir.config import pipeline_of, preset_names, search_config
+        from cbir.indexing.describe import describe_file
+        from cbir.indexing.parallel import in_parallel
+
+    pipeline = pipeline_of(
+        search_config(None if descriptors is None else preset_names(descriptors))
+    )
+
+    def described(image: str) -> dict | None:
+        try:
+            vectors = describe_file(user_path(image), pipeline)
+        except CbirError as error:
+            say(f"error: {error}")
+            return None
+        return {"path": image, "descriptors": {key: row.tolist() for key, row in vectors.items()}}
+
+    photos = [photo for photo in in_parallel(described, images) if photo]
+    if as_json:
+        print_json({"photos": photos})
+    else:
+        for photo in photos:
+            rows = (
+                f"  {key}: {' '.join(map(str, row))}" for key, row in photo["descriptors"].items()
+            )
+            print_lines([photo["path"], *rows])
+    if len(photos) < len(images):
+        raise typer.Exit(1)
+
+
+@app.command()
+@one_line_errors()
+def info(folder: Folder, index_folder: IndexFolder = None, as_json: AsJson = False) -> None:
+    """Say what a folder's index holds, and which files were skipped."""
+    from cbir.store import Store
+    from cbir.store.summary import summarise
+
+    store = Store.of(user_path(folder), index_folder)
+    if not store.exists():
+        raise CbirError(f"{folder} has no index yet; `cbir index` makes one")
+    summary = summarise(store)
+    if as_json:
+        print_json(summary)
+    else:
+        print_lines(summary_lines(summary))
+
+
+@app.command(context_settings=HYDRA_ARGUMENTS, add_help_option=False)
+def train(context: typer.Context) -> None:
+    """Train maps or codebooks for an experiment."""
+    from cbir.app.train import main
+
+    sys.argv[1:] = context.args
+    main()
+
+
+@app.command(context_settings=HYDRA_ARGUMENTS, add_help_option=False)
+def evaluate(context: typer.Context) -> None:
+    """Measure a method on labelled photos."""
+    from cbir.app.evaluate import main
+
+    sys.argv[1:] = context.args
+    main()
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Torch's import makes many objects and no garbage, so collecting meanwhile is time lost."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def main() -> None:
+    app(prog_name="cbir")

@@ -1,0 +1,50 @@
+"""What an index holds, read without touching its vectors."""
+
+from typing import Any
+
+from cbir.store import schema
+from cbir.store.models import read_models
+from cbir.store.photos import read_skipped
+from cbir.store.search_setup import SearchSetup
+from cbir.store.shards import read_shards, read_stages
+from cbir.store.store import Store
+
+
+def summarise(store: Store) -> dict[str, Any]:
+    setup = SearchSetup.read(store)
+    with store.reading() as index:
+        for (name,) in index.db.execute(schema.FILES_IN_USE):
+            if name:
+                index.arrays.map(name)
+        stages = read_stages(index)
+        widths = {
+            name: index.arrays.map(shards[0].file).shape[1]
+            for name in (setup.descriptors if setup else ())
+            if setup and (shards := read_shards(index, setup.stages[name]))
+        }
+        files = (store.catalogue, *index.arrays.folder.glob("*.npy"))
+        return {
+            "root": index.setting("root"),
+            "index": str(store.folder),
+            "format": schema.FORMAT_VERSION,
+            "bytes": sum(file.stat().st_size for file in files if file.exists()),
+            "finished": bool(setup and setup.finished),
+            "images": index.db.execute("SELECT count(*) FROM photos").fetchone()[0],
+            "descriptors": widths,
+            "models": [
+                {
+                    "kind": model.kind,
+                    "descriptor": stages[model.stage],
+                    "purpose": model.purpose,
+                    "settings": model.settings,
+                    "trained_on": model.trained_on,
+                }
+                for model in read_models(index)
+                if model.placement
+            ],
+            "skipped": [
+                {"path": path, "reason": entry.reason}
+                for path, entry in sorted(read_skipped(index).items())
+                if entry.reason
+            ],
+        }
