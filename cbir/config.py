@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from inspect import signature
+from importlib.resources import files
 from typing import Any
 
 import hydra
@@ -26,7 +26,8 @@ def explaining_config_errors() -> Iterator[None]:
         yield
     except MissingConfigException as error:
         group, _, name = str(error.missing_cfg_file).partition("/")
-        choices = f"; choose from {', '.join(error.options)}" if error.options else ""
+        options = error.options or presets(group)
+        choices = f"; choose from {', '.join(options)}" if options else ""
         raise CbirError(f"there is no {group} named {name!r}{choices}") from error
     except InstantiationException as error:
         cause = error.__cause__
@@ -39,8 +40,14 @@ def explaining_config_errors() -> Iterator[None]:
         raise CbirError(f"bad settings: {_one_line(error)}") from error
 
 
+def presets(group: str) -> list[str]:
+    folder = files(CONFIG_MODULE) / group
+    names = [file.name for file in folder.iterdir()] if folder.is_dir() else []
+    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
+
+
 def _one_line(error: Exception) -> str:
-    return " ".join(line.strip() for line in str(error).splitlines()[:2])
+    return " ".join(line.strip() for line in str(error).splitlines()[:4])
 
 
 def compose(name: str, overrides: Sequence[str] = ()) -> DictConfig:
@@ -95,10 +102,11 @@ def build(config: DictConfig, *arguments: Any) -> Any:
     with explaining_config_errors():
         target = hydra.utils.instantiate(config, _partial_=True, _convert_="all")
     try:
-        signature(target).bind(*arguments)
+        return target(*arguments)
     except TypeError as error:
+        if "keyword argument" not in str(error):
+            raise
         raise CbirError(f"bad settings for {config._target_}: {error}") from None
-    return target(*arguments)
 
 
 def device_of(config: DictConfig) -> torch.device:

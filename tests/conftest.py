@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.photos import write_classes
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
@@ -10,3 +12,17 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the reference photos in ../shared")
     return SHARED
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """No test touches the developer's own indexes, cache or working folder."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "home" / "data"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home" / "cache"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Eight photos each in red/, green/ and blue/."""
+    return write_classes(tmp_path / "photos", 8)

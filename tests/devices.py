@@ -1,5 +1,6 @@
 """Finding tensors on the wrong device, without a GPU."""
 
+import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -22,3 +23,6 @@ class OneDevicePerOperation(TorchDispatchMode):
         if len(devices) > 1 and func is not torch.ops.aten.copy_.default:
             raise AssertionError(f"{func} mixes devices: {sorted(map(str, devices))}")
         return func(*args, **kwargs)
+
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

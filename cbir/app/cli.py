@@ -14,6 +14,7 @@ from typer import Argument, Option
 
 from cbir.app.exits import one_line_errors
 from cbir.app.output import print_json, print_lines, print_paths, summary_lines
+from cbir.data.discovery import require_folder
 from cbir.data.paths import user_path
 from cbir.errors import CbirError
 from cbir.progress import say
@@ -85,16 +86,20 @@ def search(
 
     --like and --unlike may be repeated. With neither, the photos are a varied overview.
     """
+    require_folder(user_path(folder))
     if as_json and null:
         raise CbirError("--json and --null cannot be used together")
     if sheet is not None:
         from cbir.app import contact_sheet
 
         contact_sheet.require_sheet_path(user_path(sheet), user_path(folder), count)
-    liked, disliked = ([_example(name) for name in names or ()] for names in (like, unlike))
+    liked, disliked = ([_example(name, folder) for name in names or ()] for names in (like, unlike))
     with quick_imports():
         from cbir.api import Index
+        from cbir.config import search_config
 
+    if method is not None:
+        search_config(method=method)  # a mistyped name should not wait for a first build
     photos = Index.open_or_build(folder, index_folder)
     if photos.update:
         photos.update.tell_skipped()
@@ -113,11 +118,12 @@ def search(
         print_paths((f"{prefix}/{hit.path}" for hit in hits), null)
 
 
-def _example(name: str) -> Path:
+def _example(name: str, folder: str) -> Path:
     """As the shell would read it, or else within the photo folder."""
-    if os.path.lexists(typed := os.path.expanduser(name)):  # noqa: PTH111
-        return Path(typed).absolute()
-    return Path(name)
+    for path in (Path(os.path.expanduser(name)), user_path(folder) / name):  # noqa: PTH111
+        if os.path.lexists(path):
+            return path.absolute()
+    raise CbirError(f"cannot read {name}: there is no such file, here or in {folder}")
 
 
 @app.command()

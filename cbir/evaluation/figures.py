@@ -84,11 +84,16 @@ def feedback_figure(method: PicSOM, query: QueryBatch, title: str) -> Figure:
     """The first query's marks on each bottom level, before and after the convolution."""
     figure = Figure((2.3 * len(method.trees) + 1, 5.4), dpi=110, layout="constrained")
     grid = figure.subplots(2, len(method.trees), squeeze=False)
-    after = {name: method.qualification(query, name)[0].cpu() for name in method.trees}
+    after = {name: method.qualification(query, name)[0].numpy(force=True) for name in method.trees}
     # One scale for all maps shows which descriptors agree with the user.
-    limit = max(float(field.abs().max()) for field in after.values()) or 1
+    limit = max(float(abs(field).max()) for field in after.values()) or 1
     for (top, bottom), name in zip(grid.T, method.trees, strict=True):
-        top.imshow(method.marks(query, name)[0].sign().cpu(), cmap="RdBu_r", vmin=-1.2, vmax=1.2)
+        top.imshow(
+            method.marks(query, name)[0].sign().numpy(force=True),
+            cmap="RdBu_r",
+            vmin=-1.2,
+            vmax=1.2,
+        )
         top.set_title(_plain(name), fontsize=10)
         bottom.imshow(after[name], cmap="RdBu_r", vmin=-limit, vmax=limit)
     for axes in grid.flat:

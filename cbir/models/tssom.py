@@ -17,8 +17,11 @@ MAX_SIDE = 1024
 
 
 def levels_for(count: int) -> tuple[int, ...]:
-    """Sides 4, 16, 64, ... down to the power of two that gives about one unit a vector."""
-    bottom = min(max(4, 2 ** round(math.log2(max(count, 1)) / 2)), 512)
+    """Sides 4, 16, 64, ... down to the power of two that gives about one unit a vector.
+
+    The bottom is at least 16: on less, the feedback kernel would cover the whole map.
+    """
+    bottom = min(max(16, 2 ** round(math.log2(max(count, 1)) / 2)), 512)
     return (*(side for side in (4, 16, 64, 256) if side < bottom), bottom)
 
 

@@ -1,6 +1,6 @@
 """Many queries as tensors, and the steps that every method takes to answer them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -38,7 +38,8 @@ class QueryBatch:
     @classmethod
     def of(cls, queries: Sequence[Query], collection: Collection) -> "QueryBatch":
         """Marks on photos that have left the collection are passed over."""
-        device, outside, tables = collection.device, [], []
+        device, tables = collection.device, []
+        outside: list[Mapping[str, Sequence[float]]] = []
         for query in queries:
             indexed = {e.photo: e.verdict for e in query.examples if isinstance(e.photo, int)}
             verdicts = indexed | dict(query.log)

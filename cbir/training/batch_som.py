@@ -10,12 +10,14 @@ from cbir.models import TSSOM
 from cbir.models.unit_search import NO_UNIT, UnitSearch
 from cbir.training.rule import Rule
 
-# A level that starts from its parent is already ordered, and needs only a narrow neighbourhood.
-SIGMA_PER_PARENT_UNIT = 0.5
+# A level that starts from its parent is already ordered, so sigma need only narrow by this
+# much for each time that its side holds the parent's.
+NARROWING_PER_STEP = 0.75
+AXIS_ITERATIONS = 30
 
 
 def default_final_sigma(vectors_per_unit: float) -> float:
-    """A supple map retrieves best, but a crowded one needs a wider neighbourhood to stay ordered."""
+    """A supple map retrieves best, but a crowded one must be stiffer to stay ordered."""
     return min(0.5 + 0.12 * math.log2(max(vectors_per_unit, 1)), 0.95)
 
 
@@ -39,10 +41,14 @@ def interpolate(parent: Tensor, parent_side: int, side: int) -> Tensor:
 def principal_plane(search: UnitSearch, side: int) -> Tensor:
     """A regular grid, one standard deviation each way along the two leading principal axes."""
     rows = search.tiles.flatten(0, 1)
-    variances, axes = torch.linalg.eigh((rows.T @ rows)[:-1, :-1] / search.count)
-    spreads = F.pad(axes * variances.clamp(min=0).sqrt(), (1, 0)).T  # ascending; padded for dim 1
+    covariance = (rows.T @ rows)[:-1, :-1] / search.count
+    # Orthogonal iteration, because `eigh` fails to converge on some small, regular collections.
+    axes = torch.randn(search.dim, 2, generator=torch.Generator().manual_seed(0)).to(rows.device)
+    for _ in range(AXIS_ITERATIONS):
+        axes, variances = torch.linalg.qr(covariance @ axes)
+    spreads = (axes * variances.diagonal().abs().sqrt()).T  # one row only if dim is 1
     steps = torch.linspace(-1, 1, side, device=rows.device)
-    plane = steps[:, None, None] * spreads[-1] + steps[None, :, None] * spreads[-2]
+    plane = steps[:, None, None] * spreads[0] + steps[None, :, None] * spreads[1:].sum(dim=0)
     return plane.flatten(0, 1) + search.centre
 
 
@@ -84,7 +90,7 @@ class BatchSOM(Rule[TSSOM]):
         som, level = self.model, self.level
         parent_side = som.levels[level - 1] if level else 1
         last = som.final_sigma or default_final_sigma(len(self.vectors) / len(som.codebook))
-        first = max(SIGMA_PER_PARENT_UNIT * som.levels[level] / parent_side, last)
+        first = last * max(NARROWING_PER_STEP * som.levels[level] / parent_side, 1)
         progress = (int(som.passes_done) % som.passes + 1) / som.passes
         return first * (last / first) ** progress
 

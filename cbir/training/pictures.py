@@ -75,8 +75,12 @@ class ModelPictures:
         for (top, bottom), side, codebook, level in zip(
             grid.T, som.levels, som.codebooks, levels, strict=True
         ):
-            figure.colorbar(top.imshow(u_matrix(codebook).cpu(), cmap="magma"), shrink=0.8)
-            hits = bottom.imshow(level.hits.view(side, side).cpu(), cmap="Blues", vmin=0)
+            figure.colorbar(
+                top.imshow(u_matrix(codebook).numpy(force=True), cmap="magma"), shrink=0.8
+            )
+            hits = bottom.imshow(
+                level.hits.view(side, side).numpy(force=True), cmap="Blues", vmin=0
+            )
             figure.colorbar(hits, shrink=0.8, ticks=MaxNLocator(5, integer=True))
             top.set(title=f"U-matrix, {side}x{side}", xticks=[], yticks=[])
             bottom.set(title=f"photos a unit, {side}x{side}", xticks=[], yticks=[])

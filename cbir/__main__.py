@@ -1,0 +1,3 @@
+from cbir.app.cli import main
+
+main()

@@ -1,0 +1,138 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from cbir import Index
+from cbir.app.overrides import quote_overrides
+from cbir.config import compose
+from cbir.data import demo_folder
+from tests.photos import write_photo
+
+REPOSITORY = Path(__file__).parents[2]
+SMALL = ["data.root=photos", "descriptors=color_layout"]
+
+
+def results(folder="out"):
+    return json.loads(Path(folder, "results.json").read_text())
+
+
+def tags(script):
+    (run,) = Path("runs", script).iterdir()
+    found = EventAccumulator(str(run)).Reload().Tags()
+    return {*found["scalars"], *found["images"]}
+
+
+def test_the_two_scripts_run_quietly_from_end_to_end(photos):
+    for script, extra in (("train", "model.levels=[2,8]"), ("evaluate", "out=out")):
+        command = [sys.executable, REPOSITORY / f"{script}.py", *SMALL, extra]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        assert "warn" not in done.stderr.lower()
+    assert "levels=[2, 8], passes=12, window=10), trained last" in done.stderr
+    assert "mean of 3" in done.stdout
+    assert tags("train") >= {
+        "color_layout/quantisation_error/2x2",
+        "color_layout/topographic_error/8x8",
+        "visual_labels/color_layout/8x8",
+        "u_matrix_and_hits/color_layout",
+    }
+    assert tags("evaluate") >= {"mean/recall", "recall_precision", "feedback/red", "result/recall"}
+    assert list(Path("runs/train").glob("*/projector_config.pbtxt"))
+
+    red = results()["classes"]["red"]
+    assert (red["size"], red["queries"], red["shown"], red["precision"]) == (8, 8, [5], [1])
+    assert (red["prior"], red["recall"]) == (7 / 23, [5 / 7])
+    records = json.loads(Path("out/queries.json").read_text())
+    assert len(records["queries"]) == 24
+    for query in records["queries"]:
+        paths = [records["photos"][str(photo)] for photo in query["shown"]]
+        assert query["found"] == [sum(path.startswith(query["class"]) for path in paths)]
+
+
+def test_the_demo_needs_no_arguments(cbir, monkeypatch):
+    monkeypatch.setattr(demo_folder, "SCENES", 60)
+    assert "synthetic" in cbir("evaluate", "descriptors=color_layout", "out=out").out
+    assert "synthetic" in results()["collection"]
+
+
+def test_evaluate_can_be_told_which_model(cbir, photos):
+    cbir("train", *SMALL, "model=lbg", "model.size=5")
+    cbir("evaluate", *SMALL, "method=vq", "out=out", "model=lbg", "model.size=3")
+    assert results()["models"]["color_layout"]["size"] == 3
+    cbir("evaluate", *SMALL, "method=vq", "out=out")
+    assert results()["models"]["color_layout"]["size"] == 5
+
+
+def test_an_experiment_does_not_change_searches(cbir, photos):
+    before = Index.build(photos).session(like="red/0.png").next(23)
+    cbir("train", *SMALL, "model.levels=[2]")
+    assert Index.open(photos).session(like="red/0.png").next(23) == before
+
+
+@pytest.mark.parametrize(("name", "jobs"), [("color_descriptors", 8), ("all_descriptors", 2)])
+def test_the_papers_experiments_end_in_one_figure(cbir, photos, name, jobs):
+    cbir("evaluate", "-m", f"experiment={name}", "data.root=photos", "classes=red", "out=out")
+    settings = [results(f"out/{job}")["settings"] for job in range(jobs)]
+    assert len({(one["method"]["_target_"], *one["descriptors"]) for one in settings}) == jobs
+    assert Path("out/comparison.png").exists()
+
+
+def test_odd_folder_and_class_names(cbir, photos, tmp_path):
+    root = Path(shutil.move(photos, tmp_path / "Jo's été, [2024]=${x} \udce9"))
+    names = {"red": "=1+1", "green": "2024_01", "blue": "海 $x^$"}
+    for old, new in names.items():
+        (root / old).rename(root / new)
+    chosen = f"classes=[{','.join(names.values())}]"
+    cbir("evaluate", f"data.root={root}", "descriptors=color_layout", chosen, "out=2024_01")
+    assert list(results("2024_01")["classes"]) == list(names.values())
+    with Path("2024_01/results.csv").open(encoding="utf-8") as file:
+        assert [row["class"] for row in csv.DictReader(file)] == ["'=1+1", "2024_01", "海 $x^$"]
+
+
+@pytest.mark.parametrize(
+    "path", ["~/a b", "a,b", "2024_01", "1e3", "true", "x\\", "it's", "${a}", "\\${a}", "a=b(c)"]
+)
+def test_any_path_reaches_the_config_as_typed(path):
+    assert compose("train", quote_overrides([f"data.root={path}"])).data.root == path
+
+
+def test_nothing_is_written_into_the_photo_folder(cbir, photos, monkeypatch):
+    monkeypatch.chdir(photos)
+    before = set(photos.rglob("*"))
+    cbir("evaluate", "data.root=.", "descriptors=color_layout")
+    cbir("evaluate", "data.root=.", "out=out", code=1)
+    assert set(photos.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train data.root=gone", "does not exist"),
+        ("train data.root=empty", "no photos"),
+        ("train model.levels=[4,15]", "15 follows 4"),
+        ("train model.passes=abc", "passes must be a whole number"),
+        ("train +model.nope=1", "nope"),
+        ("train modle=lbg", "modle"),
+        ("train model=nope", "choose from lbg"),
+        ("train seed=1,2", "sweep"),
+        ("evaluate data.root=photos classes=rde", "no class 'rde'"),
+        ("evaluate data.root=photos classes=lonely", "has one photo"),
+        ("evaluate data.root=photos/red", "no classes"),
+        ("evaluate data.root=photos data.labels=labels.csv", "line 2: 'nope.png' names no photo"),
+        ("evaluate data.root=photos data.labels=gone.csv", "cannot read the label file"),
+        ("evaluate protocol.per_round=0", "protocol.per_round must be"),
+        ("evaluate task=nope", "no task"),
+    ],
+)
+def test_bad_input_gets_one_line(cbir, photos, arguments, cause):
+    Path("empty").mkdir()
+    Path("labels.csv").write_text("path,class\nnope.png,x\n")
+    write_photo(photos / "lonely/1.png", 0)
+    result = cbir(*arguments.split(), code=1)
+    assert result.err.splitlines()[-1].startswith("error: ")
+    assert cause in result.err.splitlines()[-1]

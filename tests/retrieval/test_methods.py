@@ -1,0 +1,180 @@
+"""Each method against a slow, literal reading of the paper, and what all methods must do."""
+
+import random
+
+import pytest
+import torch
+
+from cbir.retrieval import (
+    Example,
+    Mark,
+    NearestNeighbours,
+    PicSOM,
+    Query,
+    QueryBatch,
+    RandomOrder,
+    VectorQuantisation,
+    Verdict,
+)
+from tests.devices import needs_cuda
+from tests.photos import clusters, collection_of
+
+every_method = pytest.mark.parametrize(
+    "kind", [PicSOM, VectorQuantisation, NearestNeighbours, RandomOrder]
+)
+
+
+def query_of(relevant=(), irrelevant=(), skipped=()):
+    """From rows. The first relevant photo is the example."""
+    groups = zip((relevant[1:], irrelevant, skipped), (1, -1, 0), strict=True)
+    log = tuple(Mark(row + 1, Verdict(verdict)) for rows, verdict in groups for row in rows)
+    return Query(tuple(Example(row + 1) for row in relevant[:1]), log=log)
+
+
+def random_marks(seed):
+    draw = random.Random(seed)
+    rows = draw.sample(range(600), draw.randint(20, 90))
+    return (
+        [row for row in rows[5:] if row % 6 == 0] or [rows[5]],
+        [r for r in rows[6:] if r % 6],
+        rows[:5],
+    )
+
+
+def rank(method, query, count=20):
+    return method.rank(QueryBatch.of([query], method.collection), count)
+
+
+def normalised_distances(collection):
+    matrices = [torch.cdist(*[collection.vectors(n).double()] * 2) for n in collection.descriptors]
+    return sum(matrix / (matrix.sum() / (600 * 599)) for matrix in matrices)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_picsom_follows_section_2_2(collection, seed):
+    relevant, irrelevant, skipped = random_marks(seed)
+    seen, side, length = {*relevant, *irrelevant, *skipped}, 32, 2 * 32**0.5
+    values, candidates = torch.zeros(600, dtype=torch.double), set()
+    for tree in collection.quantised("tssom").values():
+        units, field = tree.levels[-1].units.tolist(), torch.zeros(side, side, dtype=torch.double)
+        for rows, sign in ((relevant, 1), (irrelevant, -1)):
+            for row in rows:
+                down, across = (
+                    (length - (torch.arange(side) - at).abs()).clamp(min=0).double()
+                    for at in divmod(units[row], side)
+                )
+                kernel = torch.outer(down, across)
+                field += sign / len(rows) * kernel / kernel.sum()
+        field = field.flatten()
+        values += field[units]
+        with_unseen = {units[row] for row in range(600) if row not in seen}
+        best = sorted(with_unseen, key=lambda unit: -field[unit])[:25]
+        candidates |= {row for row in range(600) if units[row] in best} - seen
+    expected = sorted(values[list(candidates)].tolist(), reverse=True)[:20]
+
+    ranking = rank(PicSOM(collection, 25, kernel=4), query_of(relevant, irrelevant, skipped))
+    assert ranking.scores[0].tolist() == pytest.approx(expected, abs=1e-7)
+    assert values[ranking.rows[0]].tolist() == pytest.approx(expected, abs=1e-7)
+
+
+def test_picsom_discounts_a_descriptor_that_disagrees_with_the_user(collection):
+    query = query_of(list(range(0, 180, 6)), [row for row in range(180) if row % 6])
+    sharp, blurred, noise = rank(PicSOM(collection), query).weights[0].tolist()
+    assert sharp > blurred > noise
+    assert sharp + blurred + noise == pytest.approx(1)
+
+
+def test_picsom_without_an_example_goes_down_the_visual_labels(collection):
+    method, trees, shown = PicSOM(collection), collection.quantised("tssom").values(), []
+    while len(shown) < 600:
+        shown += rank(method, query_of(irrelevant=shown)).rows[0].tolist()
+    labels = set()
+    for level in range(3):
+        labels |= {row for tree in trees for row in tree.levels[level].labels.tolist()}
+        assert set(shown[: len(labels)]) == labels
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_vq_follows_section_2_3(collection, seed):
+    relevant, irrelevant, skipped = random_marks(seed)
+    seen, candidates = {*relevant, *irrelevant, *skipped}, set()
+    for name, quantised in collection.quantised("lbg").items():
+        bins, vectors = quantised.levels[0].units.tolist(), collection.vectors(name).float()
+        codebook, priority = quantised.model.codebook, {}
+        for one in set(bins):
+            good, bad = (sum(bins[row] == one for row in rows) for rows in (relevant, irrelevant))
+            share = good / (good + bad) if good else -1 if bad else 0
+            priority[one] = -share, (codebook[one] - vectors[relevant].mean(0)).norm()
+        central = (vectors - codebook[bins]).norm(dim=1)
+        unseen = sorted(set(range(600)) - seen, key=lambda row: (priority[bins[row]], central[row]))
+        candidates |= set(unseen[:30])
+    summed = normalised_distances(collection)[relevant].sum(0)
+    expected = sorted(candidates, key=lambda row: summed[row])[:30]
+    ranking = rank(VectorQuantisation(collection, 30), query_of(relevant, irrelevant, skipped), 30)
+    assert ranking.rows[0].tolist() == expected
+
+
+def test_knn_ignores_feedback(collection):
+    nearest = normalised_distances(collection)[7].argsort().tolist()
+    query = query_of([7, nearest[3]], nearest[1:3])
+    assert rank(NearestNeighbours(collection), query).rows[0].tolist() == nearest[4:24]
+
+
+@every_method
+def test_a_batch_gives_each_query_its_own_result(collection, kind):
+    method = kind(collection)
+    queries = [query_of(*random_marks(seed)) for seed in range(5)]
+    queries += [Query(), query_of([3]), query_of(irrelevant=[4, 5])]
+    together = method.rank(QueryBatch.of(queries, collection), 20).rows
+    assert together.tolist() == [rank(method, query).rows[0].tolist() for query in queries]
+
+
+@every_method
+def test_every_photo_is_shown_once_and_then_none(collection, kind):
+    method, queries = kind(collection), QueryBatch.of([query_of([0]), Query()], collection)
+    for _ in range(5):
+        rows = method.rank(queries, 130).rows
+        queries = queries.marked(rows, torch.where(rows % 6 == 0, 1, -1))
+    for rows in queries.rows.tolist():
+        assert sorted(row for row in rows if row >= 0) == list(range(600))
+
+
+@pytest.mark.parametrize("kind", [PicSOM, VectorQuantisation, NearestNeighbours])
+def test_an_outside_example_acts_as_its_indexed_twin(collection, kind):
+    vectors = {name: collection.vectors(name)[9].tolist() for name in collection.descriptors}
+    outside = Query((Example(vectors),), log=(Mark(10, Verdict.SKIPPED),))
+    method = kind(collection)
+    assert torch.equal(rank(method, outside).rows, rank(method, query_of([9])).rows)
+    assert rank(method, Query(outside.examples)).rows[0, 0] == 9
+
+
+class HighRows:
+    def score(self, collection, rows):
+        return rows * 1000.0
+
+
+@every_method
+def test_an_anchor_starts_a_query_and_stays_in_its_score(collection, kind):
+    method = kind(collection)
+    alone = rank(method, Query(anchors=((HighRows(), 50.0),))).rows
+    assert alone.min() > 560
+    marked = query_of([0, 6], [1])
+    pulled = rank(method, Query(marked.examples, ((HighRows(), -3.0),), marked.log)).rows
+    assert pulled.float().mean() < rank(method, marked).rows.float().mean() / 2
+
+
+def test_the_last_mark_counts_and_unknown_ids_are_passed_over(collection):
+    log = (Mark(2, Verdict.RELEVANT), Mark(9999, Verdict.RELEVANT), Mark(2, Verdict.IRRELEVANT))
+    batch = QueryBatch.of([Query(log=log)], collection)
+    assert (batch.rows.tolist(), batch.verdicts.tolist()) == ([[1]], [[-1]])
+
+
+@needs_cuda
+@every_method
+def test_a_gpu_gives_the_same_scores(tmp_path, kind):
+    vectors = {"only": (clusters(600, 8) * 20).to(torch.int16)}
+    on_cpu, on_gpu = (
+        rank(kind(collection_of(tmp_path / where, vectors, where)), query_of(*random_marks(0)))
+        for where in ("cpu", "cuda")
+    )
+    assert torch.allclose(on_gpu.scores.cpu(), on_cpu.scores, atol=1e-4)

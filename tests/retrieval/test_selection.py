@@ -1,0 +1,24 @@
+import torch
+
+from cbir.retrieval.selection import best_columns, hashed_uniform, padded_columns
+
+
+def test_best_columns_is_a_stable_sort():
+    scores = torch.randint(-3, 4, (20, 50), generator=torch.Generator().manual_seed(0)) * -0.25
+    scores[:, ::7], scores[:, 3::11] = -torch.inf, 0.0
+    assert torch.equal(best_columns(scores, 60), scores.argsort(descending=True, stable=True))
+
+
+def test_padded_columns_by_hand():
+    mask = torch.tensor([[0, 1, 1], [0, 0, 0], [1, 0, 0]]).bool()
+    assert padded_columns(mask).tolist() == [[1, 2], [-1, -1], [0, -1]]
+
+
+def test_hashed_values_are_uniform_and_unrelated():
+    keys = torch.arange(20_000)
+    values = torch.stack(
+        [hashed_uniform(s, torch.tensor([q]), keys) for s in (0, 1) for q in (0, 1)]
+    )
+    assert (values.histc(10, 0, 1) - 8000).abs().max() < 350
+    shifted = torch.cat([values, values.roll(1, dims=1)])
+    assert (shifted.corrcoef() - torch.eye(8)).abs().max() < 0.03
