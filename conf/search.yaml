@@ -1,7 +1,7 @@
 # What the cbir command and cbir.Index use.
 defaults:
   - descriptors: mpeg7
-  - method: picsom
+  - method: adaptive
   - trainer: auto
   - _self_
 

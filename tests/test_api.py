@@ -46,7 +46,7 @@ def test_every_way_to_name_a_photo(index, photos, tmp_path):
         assert index.session(like=name).query.examples[0].photo == hit.id
 
 
-@pytest.mark.parametrize("method", ["picsom", "vq", "knn"])
+@pytest.mark.parametrize("method", ["adaptive", "vq", "knn"])
 def test_a_photo_from_outside(index, tmp_path, method):
     outside = write_photo(tmp_path / "new.jpg", 99, colour=COLOURS["blue"], kind="JPEG")
     assert folders(index.session(like=outside, method=method).next(6)) == {"blue"}
@@ -125,7 +125,7 @@ def test_new_photos_join_the_maps_until_they_outgrow_them(index, photos):
 
 
 @pytest.mark.parametrize("count", [1, 2, 30])
-@pytest.mark.parametrize("method", ["picsom", "vq", "knn", "random"])
+@pytest.mark.parametrize("method", ["adaptive", "picsom", "vq", "knn", "random"])
 def test_few_and_identical_photos(tmp_path, count, method):
     for number in range(count):
         write_photo(tmp_path / f"same/{number}.png", 0)

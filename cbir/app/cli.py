@@ -72,7 +72,8 @@ def search(
     ] = None,
     unlike: Annotated[list[str] | None, Option(metavar="IMG", help="A photo to avoid.")] = None,
     method: Annotated[
-        str | None, Option(metavar="NAME", help="picsom, vq, knn or random. [default: picsom]")
+        str | None,
+        Option(metavar="NAME", help="adaptive (the default), picsom, vq, knn or random."),
     ] = None,
     count: Annotated[int, Option("-n", min=1, metavar="N", help="How many photos.")] = 20,
     index_folder: IndexFolder = None,

@@ -1,5 +1,6 @@
 """Leave-one-out evaluation with a simulated user: section 3.1 of Koskela, Laaksonen and Oja."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -55,7 +56,10 @@ def membership(method: Method, members: Sequence[int]) -> Tensor:
 def simulate(
     method: Method, starts: Tensor, in_class: Tensor, protocol: Protocol, seed: int = 0
 ) -> Iterator[QueryBatch]:
-    """The queries after each round. A user errs on the same photos whatever the method."""
+    """The queries after each round, given one `membership` for all or one for each.
+
+    The user errs on the same photos whatever the method.
+    """
     collection = method.collection
     ids = collection.ids[starts.cpu().numpy()].tolist()
     queries = QueryBatch.of([Query(examples=(Example(photo),)) for photo in ids], collection)
@@ -64,7 +68,8 @@ def simulate(
         _require_new_photos(queries, rows, after - before, type(method).__name__)
         mistaken = hashed_uniform(seed + _MISTAKES, starts[:, None], rows) < protocol.mistake_rate
         skipped = hashed_uniform(seed + _SKIPS, starts[:, None], rows) < protocol.skip_rate
-        verdicts = torch.where(in_class[rows] ^ mistaken, Verdict.RELEVANT, Verdict.IRRELEVANT)
+        belongs = in_class.expand(len(rows), -1).gather(1, rows % in_class.shape[-1])
+        verdicts = torch.where(belongs ^ mistaken, Verdict.RELEVANT, Verdict.IRRELEVANT)
         queries = queries.marked(rows, verdicts.masked_fill(skipped, Verdict.SKIPPED))
         yield queries
 
@@ -92,19 +97,25 @@ def evaluate(
         shuffled = rows[hashed_uniform(seed + _STARTS, rows).argsort(stable=True)]
         starts[name] = shuffled[: protocol.max_queries].sort().values
 
+    # Batches run across classes, so they are full even when each class has few queries.
+    in_class = torch.stack([membership(method, members) for members in classes.values()])
+    counts = [len(rows) for rows in starts.values()]
+    owners = torch.repeat_interleave(torch.tensor(counts, device=device))
+    step, batches = max(1, PAIRS_PER_BATCH[device.type] // size), []
+    with progress("Searches", len(owners)) as task:
+        for batch, owner in zip(
+            torch.cat([*starts.values()]).split(step), owners.split(step), strict=True
+        ):
+            (queries,) = deque(simulate(method, batch, in_class[owner], protocol, seed), maxlen=1)
+            batches.append(queries.rows[:, 1:].int().cpu())
+            task.advance(len(batch))
+
     results = {}
-    with progress("Queries", sum(map(len, starts.values()))) as task:
-        for name, members in classes.items():
-            in_class, batches = membership(method, members), []
-            for batch in starts[name].split(max(1, PAIRS_PER_BATCH[device.type] // size)):
-                for queries in simulate(method, batch, in_class, protocol, seed):
-                    latest = queries.rows[:, 1:]
-                batches.append(latest)
-                task.advance(len(batch))
-            rows = torch.cat(batches)
-            found = in_class[rows].cumsum(dim=1)[:, [count - 1 for count in shown]]
-            prior = (len(members) - 1) / (size - 1)
-            results[name] = ClassResult(
-                len(members), prior, shown, starts[name].cpu(), rows.int().cpu(), found.cpu()
-            )
+    for name, truth, rows in zip(
+        classes, in_class.cpu(), torch.cat(batches).split(counts), strict=True
+    ):
+        found = truth[rows].cumsum(dim=1)[:, [count - 1 for count in shown]]
+        members = len(classes[name])
+        prior = (members - 1) / (size - 1)
+        results[name] = ClassResult(members, prior, shown, starts[name].cpu(), rows, found)
     return results

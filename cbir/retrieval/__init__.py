@@ -1,3 +1,4 @@
+from cbir.retrieval.adaptive import Adaptive
 from cbir.retrieval.batch import QueryBatch, Ranking
 from cbir.retrieval.floors import NearestNeighbours, RandomOrder
 from cbir.retrieval.method import Method
@@ -7,6 +8,7 @@ from cbir.retrieval.session import Hit, Session
 from cbir.retrieval.vq import VectorQuantisation
 
 __all__ = [
+    "Adaptive",
     "Anchor",
     "Example",
     "Hit",

@@ -19,6 +19,11 @@ class Ranking:
     scores: Tensor  # (Q, count)
     weights: Tensor  # (Q, descriptors): how much each counted; a row sums to 1
 
+    def except_for(self, queries: Tensor, other: "Ranking") -> "Ranking":
+        """This ranking, with the other's lines for the (Q,) chosen queries."""
+        pairs = zip(vars(other).values(), vars(self).values(), strict=True)
+        return Ranking(*(torch.where(queries[:, None], *pair) for pair in pairs))
+
 
 @dataclass(frozen=True)
 class QueryBatch:
@@ -103,6 +108,11 @@ class QueryBatch:
         if self.anchors is None:
             return self.rows.new_zeros(len(self), dtype=torch.bool)
         return self.anchors.any(dim=1)
+
+    @cached_property
+    def browsing(self) -> Tensor:
+        """(Q,): whether nothing yet says what the query is looking for."""
+        return ~self.relevant.any(dim=1) & ~self.anchored
 
     def vectors(self, name: str, rows: Tensor) -> Tensor:
         """float32 (..., D) for rows of the collection or from outside."""

@@ -53,7 +53,7 @@ class PicSOM(Method):
 
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
         fields = {name: self.qualification(queries, name).flatten(1) for name in self.trees}
-        browsing = ~queries.relevant.any(dim=1) & ~queries.anchored
+        browsing = queries.browsing
         proposals = [self._best_units(queries, name, fields[name], count) for name in self.trees]
         if browsing.any():
             proposals.append(self._upper_labels(queries, browsing, count))

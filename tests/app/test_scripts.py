@@ -45,10 +45,12 @@ def test_the_two_scripts_run_quietly_from_end_to_end(photos):
     assert list(Path("runs/train").glob("*/projector_config.pbtxt"))
 
     red = results()["classes"]["red"]
-    assert (red["size"], red["queries"], red["shown"], red["precision"]) == (8, 8, [5], [1])
-    assert (red["prior"], red["recall"]) == (7 / 23, [5 / 7])
+    assert (red["size"], red["queries"], red["shown"], red["prior"]) == (8, 8, [5], 7 / 23)
+    assert red["relative_precision"][0] > 2
     records = json.loads(Path("out/queries.json").read_text())
     assert len(records["queries"]) == 24
+    found = [query["found"][0] for query in records["queries"] if query["class"] == "red"]
+    assert red["recall"] == [pytest.approx(sum(found) / 8 / 7)]
     for query in records["queries"]:
         paths = [records["photos"][str(photo)] for photo in query["shown"]]
         assert query["found"] == [sum(path.startswith(query["class"]) for path in paths)]

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from cbir.retrieval import (
+    Adaptive,
     Example,
     Mark,
     NearestNeighbours,
@@ -20,7 +21,7 @@ from tests.devices import needs_cuda
 from tests.photos import clusters, collection_of
 
 every_method = pytest.mark.parametrize(
-    "kind", [PicSOM, VectorQuantisation, NearestNeighbours, RandomOrder]
+    "kind", [Adaptive, PicSOM, VectorQuantisation, NearestNeighbours, RandomOrder]
 )
 
 
@@ -77,9 +78,10 @@ def test_picsom_follows_section_2_2(collection, seed):
     assert values[ranking.rows[0]].tolist() == pytest.approx(expected, abs=1e-7)
 
 
-def test_picsom_discounts_a_descriptor_that_disagrees_with_the_user(collection):
+@pytest.mark.parametrize("kind", [PicSOM, Adaptive])
+def test_a_descriptor_that_disagrees_with_the_user_counts_less(collection, kind):
     query = query_of(list(range(0, 180, 6)), [row for row in range(180) if row % 6])
-    sharp, blurred, noise = rank(PicSOM(collection), query).weights[0].tolist()
+    sharp, blurred, noise = rank(kind(collection), query).weights[0].tolist()
     assert sharp > blurred > noise
     assert sharp + blurred + noise == pytest.approx(1)
 
@@ -114,6 +116,21 @@ def test_vq_follows_section_2_3(collection, seed):
     assert ranking.rows[0].tolist() == expected
 
 
+def test_adaptive_is_kernel_regression_with_the_prior_weights(collection):
+    relevant, irrelevant, skipped = random_marks(0)
+    squares = [
+        torch.cdist(*[collection.vectors(n).double()] * 2) ** 2 for n in collection.descriptors
+    ]
+    kernel = sum((-0.4 * square / square.std()).exp() for square in squares) / 3
+    graded = relevant + irrelevant
+    targets = torch.tensor([1.0] * len(relevant) + [0.0] * len(irrelevant)).double()
+    covariance = kernel[graded][:, graded] + 0.05 * torch.eye(len(graded))
+    expected = kernel[:, graded] @ covariance.inverse() @ targets
+    expected[graded + skipped] = -9
+    ranking = rank(Adaptive(collection, steps=0), query_of(relevant, irrelevant, skipped))
+    assert ranking.scores[0].tolist() == pytest.approx(expected.topk(20).values.tolist(), abs=1e-3)
+
+
 def test_knn_ignores_feedback(collection):
     nearest = normalised_distances(collection)[7].argsort().tolist()
     query = query_of([7, nearest[3]], nearest[1:3])
@@ -139,7 +156,7 @@ def test_every_photo_is_shown_once_and_then_none(collection, kind):
         assert sorted(row for row in rows if row >= 0) == list(range(600))
 
 
-@pytest.mark.parametrize("kind", [PicSOM, VectorQuantisation, NearestNeighbours])
+@pytest.mark.parametrize("kind", [Adaptive, PicSOM, VectorQuantisation, NearestNeighbours])
 def test_an_outside_example_acts_as_its_indexed_twin(collection, kind):
     vectors = {name: collection.vectors(name)[9].tolist() for name in collection.descriptors}
     outside = Query((Example(vectors),), log=(Mark(10, Verdict.SKIPPED),))

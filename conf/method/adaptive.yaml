@@ -1,0 +1,3 @@
+_target_: cbir.retrieval.Adaptive
+sharpness: 0.4 # of the kernels; higher is more local
+steps: 3 # of fitting the descriptors' weights
