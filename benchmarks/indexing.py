@@ -12,14 +12,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 CBIR = [sys.executable, "-m", "cbir"]
-LARGE_PHOTOS = 600
+LARGE_PHOTOS = 800
 
 
 def run(*command: object) -> tuple[float, float]:
@@ -74,7 +73,7 @@ class Folders:
             if (source := number % 12) not in encoded:
                 with Image.open(self.sources[source * len(self.sources) // 12]) as photo:
                     pixels = np.asarray(photo.convert("RGB").resize((4000, 3000)))
-                grain = np.random.default_rng(source).integers(-8, 9, (3000, 4000, 1), np.int16)
+                grain = np.random.default_rng(source).integers(-10, 11, (3000, 4000, 1), np.int16)
                 grainy, file = (pixels + grain).clip(0, 255).astype(np.uint8), io.BytesIO()
                 Image.fromarray(grainy).save(file, "JPEG", quality=88)
                 encoded[source] = file.getvalue()
@@ -98,18 +97,21 @@ def large_photos(folders: Folders) -> None:
     folder = folders.large()
     files = sorted(folder.rglob("*.jpg"))
 
-    def decode(file: Path) -> None:
-        with Image.open(file) as photo:
-            photo.load()
-
-    started = time.perf_counter()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(decode, files))
-    pillow = time.perf_counter() - started
-    ours, _ = run(*index_command(folders.index_of(folder, fresh=True)))
     megabytes = sum(file.stat().st_size for file in files) / len(files) / 1e6
-    print(f"{len(files)} JPEGs of 12 megapixels and {megabytes:.1f} MB, on {os.cpu_count()} cores:")
-    print(f"  Pillow's decode {pillow:.1f} s, cbir index {ours:.1f} s, ratio {ours / pillow:.2f}")
+    pillow = [sys.executable, "-m", "benchmarks.pillow_decode", folder]
+    rounds = [
+        (
+            run(*index_command(folders.index_of(folder, fresh=True)))[0],
+            run(*pillow)[0],
+            run(*pillow, "--reuse-memory")[0],
+        )
+        for _ in range(2)
+    ]
+    ours, plain, tuned = map(min, zip(*rounds, strict=True))
+    print(f"{len(files)} JPEGs of 12 megapixels and {megabytes:.1f} MB, best of 2, with start-up:")
+    print(f"  cbir index                    {ours:5.1f} s")
+    print(f"  Pillow's decode               {plain:5.1f} s, ratio {ours / plain:.2f}")
+    print(f"  the same, reusing its memory  {tuned:5.1f} s, ratio {ours / tuned:.2f}")
 
 
 def memory(folders: Folders) -> None:

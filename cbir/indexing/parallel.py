@@ -17,6 +17,9 @@ def in_parallel(
     Whole photos divide among cores better than single tensor operations do, so torch is held to
     one thread in each worker.
     """
+    # Freeing one large block teaches glibc to keep the memory of large temporaries. Otherwise it
+    # gives their pages back and faults them in again for every batch.
+    torch.empty(30 << 20, dtype=torch.uint8)
     cores = torch.get_num_threads()
     pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
     running: deque[Future[Result]] = deque()

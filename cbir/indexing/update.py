@@ -26,7 +26,7 @@ from cbir.store.shards import Column, add_shard, name_stage
 SECONDS_BETWEEN_COMMITS = 5
 BYTES_BETWEEN_COMMITS = 1 << 24
 SKIPPED_FILES_TOLD = 20
-PHOTOS_PER_TASK = {"cpu": 16, "cuda": 64}
+PHOTOS_PER_TASK = {"cpu": 32, "cuda": 64}
 
 
 @dataclass
