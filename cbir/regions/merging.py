@@ -1,0 +1,142 @@
+"""Merging of adjacent regions that share a texture, or are too alike for their size."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from cbir.regions.planes import Bytes, Doubles, Floats, Ids
+from cbir.regions.ridges import MAX_TEXTURES, cluster_ridges
+
+MAX_REGIONS = 255
+
+# The columns of a region's sums over its pixels.
+AREA, COLOUR, ROUGHNESS, RIDGES, TEXTURES = 0, 1, 4, 5, 6
+
+
+class Costs(NamedTuple):
+    """What a merger costs: the pair's size to a power, times their unlikeness in colour units."""
+
+    limit: float = 0.5
+    size_power: float = 0.6
+    lightness: float = 0.7
+    border_strength: float = 1.0
+    roughness: float = 10.0
+    # Unlikeness falls by this share for regions with all their ridges in the same textures.
+    shared_texture: float = 0.6
+    # Ridges a pixel, under which a region counts as only partly textured.
+    full_density: float = 0.2
+    # Unlikeness is divided by the border's length, relative to the pair's size, to this power.
+    contact_power: float = 0.3
+    floor: float = 1.0
+
+
+COSTS = Costs()
+
+
+def merge_regions(labels: Ids, colour: Floats, strength: Floats, ridges: Bytes) -> Ids:
+    """Merges the cheapest pair until all cost too much and at most MAX_REGIONS remain.
+
+    `colour` is (3, H, W) and the rest (H, W). A merged region takes the id of one of its parts.
+    """
+    flat, count = labels.ravel().astype(np.intp), int(labels.max()) + 1
+    planes = None, *colour.reshape(3, -1), np.sqrt(strength).ravel()
+    slots = flat[ridges.ravel() > 0] * MAX_TEXTURES + cluster_ridges(colour, ridges)
+    textures = np.bincount(slots, minlength=count * MAX_TEXTURES).reshape(count, -1)
+    totals = [np.bincount(flat, plane, count) for plane in planes]
+    sums = np.column_stack([*totals, textures.sum(1), textures])
+    pairs, borders = _find_borders(labels, strength, count)
+    owners = np.arange(count, dtype=np.int32)
+    _agglomerate(sums, pairs, borders, labels.size, COSTS, owners)
+    while (owners != owners[owners]).any():
+        owners = owners[owners]
+    return owners.take(labels)
+
+
+def _find_borders(labels: Ids, strength: Floats, count: int) -> tuple[Ids, Doubles]:
+    """The adjacent pairs (E, 2), and the length and summed edge strength of their borders."""
+    keys, strengths = [], []
+    for ids, plane in (labels, strength), (labels.T, strength.T):
+        differ = ids[1:] != ids[:-1]
+        one, other = ids[1:][differ].astype(np.int64), ids[:-1][differ]
+        keys.append(np.minimum(one, other) * count + np.maximum(one, other))
+        strengths.append(np.maximum(plane[1:], plane[:-1])[differ])
+    unique, border = np.unique(np.concatenate(keys), return_inverse=True)
+    sums = np.bincount(border), np.bincount(border, np.concatenate(strengths))
+    return np.stack(np.divmod(unique, count), 1).astype(np.int32), np.stack(sums, 1, dtype=float)
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _cost(one: Doubles, other: Doubles, border: Doubles, pixels: int, costs: Costs) -> float:
+    def gap(column: int) -> float:
+        return one[column] / one[AREA] - other[column] / other[AREA]
+
+    colour = (costs.lightness * gap(COLOUR)) ** 2 + gap(COLOUR + 1) ** 2 + gap(COLOUR + 2) ** 2
+    unlikeness = costs.floor + np.sqrt(colour) + costs.roughness * abs(gap(ROUGHNESS))
+    unlikeness += costs.border_strength * border[1] / border[0]
+
+    per_ridge = 1 / max(one[RIDGES], costs.full_density * one[AREA])
+    other_per_ridge = 1 / max(other[RIDGES], costs.full_density * other[AREA])
+    shared = 0.0
+    for texture in range(TEXTURES, len(one)):
+        shared += min(one[texture] * per_ridge, other[texture] * other_per_ridge)
+    unlikeness *= 1 - costs.shared_texture * shared
+
+    size = one[AREA] * other[AREA] / (one[AREA] + other[AREA])
+    contact = border[0] / np.sqrt(size)
+    return unlikeness * (size / pixels) ** costs.size_power / contact**costs.contact_power
+
+
+@njit(nogil=True, cache=True)
+def _agglomerate(
+    sums: Doubles, pairs: Ids, borders: Doubles, pixels: int, costs: Costs, owners: Ids
+) -> None:
+    """Points `owners` of each absorbed region at its absorber. The other arrays are used up."""
+    live = len(pairs)
+    prices = np.empty(live)
+    for pair in range(live):
+        prices[pair] = _cost(
+            sums[pairs[pair, 0]], sums[pairs[pair, 1]], borders[pair], pixels, costs
+        )
+    pair_with = np.empty(len(sums), np.int64)
+    neighbours = np.empty(len(sums), np.int64)
+    for region in range(len(sums)):
+        pair_with[region] = -1
+
+    for remaining in range(len(sums), 1, -1):
+        cheapest, price = 0, np.inf
+        for pair in range(live):
+            if prices[pair] < price:
+                cheapest, price = pair, prices[pair]
+        if price > costs.limit and remaining <= MAX_REGIONS:
+            return
+        kept, absorbed = pairs[cheapest, 0], pairs[cheapest, 1]
+        owners[absorbed] = kept
+        for column in range(sums.shape[1]):
+            sums[kept, column] += sums[absorbed, column]
+
+        # Leave one pair for each neighbour of the union, filling gaps from the end of the list.
+        pair = found = 0
+        while pair < live:
+            one, other = pairs[pair, 0], pairs[pair, 1]
+            has_one, has_other = owners[one] == kept, owners[other] == kept
+            if not (has_one or has_other):
+                pair += 1
+                continue
+            neighbour = other if has_one else one
+            if has_one != has_other and pair_with[neighbour] < 0:
+                pairs[pair, 0], pairs[pair, 1] = kept, neighbour
+                pair_with[neighbour], neighbours[found] = pair, neighbour
+                pair, found = pair + 1, found + 1
+                continue
+            live -= 1
+            prices[pair] = prices[live]
+            for column in range(2):
+                if has_one != has_other:
+                    borders[pair_with[neighbour], column] += borders[pair, column]
+                pairs[pair, column] = pairs[live, column]
+                borders[pair, column] = borders[live, column]
+        for index in range(found):
+            neighbour = neighbours[index]
+            pair, pair_with[neighbour] = pair_with[neighbour], -1
+            prices[pair] = _cost(sums[kept], sums[neighbour], borders[pair], pixels, costs)

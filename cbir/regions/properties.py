@@ -1,0 +1,58 @@
+"""The properties of each region, which the category classifiers take as input."""
+
+from itertools import accumulate
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cbir.regions.colour_statistics import HISTOGRAM_BINS, MOMENT_COLUMNS, describe_colour
+from cbir.regions.geometry import POSITION_COLUMNS, SHAPE_COLUMNS, describe_geometry
+from cbir.regions.planes import Bytes, to_lab
+from cbir.regions.texture_statistics import TEXTURE_COLUMNS, describe_texture
+
+_WIDTHS = {
+    "colour_histogram": HISTOGRAM_BINS,
+    "colour_covariance": MOMENT_COLUMNS,
+    "texture": TEXTURE_COLUMNS,
+    "shape": SHAPE_COLUMNS,
+    "position": POSITION_COLUMNS,
+}
+FIELDS: dict[str, slice] = {
+    name: slice(end - width, end)
+    for (name, width), end in zip(_WIDTHS.items(), accumulate(_WIDTHS.values()), strict=True)
+}
+
+
+class RegionProperties(nn.Module):
+    """uint8 sRGB (B, 3, H, W) and `Segmenter`'s output -> B float16 tensors (R, P), a row a region.
+
+    `FIELDS` names the groups of columns; `describe_colour`, `describe_texture` and
+    `describe_geometry` list them. Values are of the order of 1, and are not standardised. The work
+    is done on the CPU, a photo at a time, and the result is on the pixels' device.
+    """
+
+    inputs = ("pixels", "segmentation")
+
+    def forward(self, pixels: Tensor, segmentation: Tensor) -> list[Tensor]:
+        # The kernels check no bounds.
+        if segmentation.shape != pixels.shape:
+            raise ValueError(
+                f"a segmentation of shape {tuple(segmentation.shape)} does not belong to "
+                f"pixels of shape {tuple(pixels.shape)}"
+            )
+        photos = pixels.permute(0, 2, 3, 1).cpu().numpy()
+        return [
+            _describe(photo.copy(), *maps.copy()).to(pixels.device)
+            for photo, maps in zip(photos, segmentation.cpu().numpy(), strict=True)
+        ]
+
+
+def _describe(rgb: Bytes, labels: Bytes, edges: Bytes, ridges: Bytes) -> Tensor:
+    count = int(labels.max()) + 1
+    fields = [
+        *describe_colour(to_lab(rgb), labels, count),
+        describe_texture(rgb, labels, ridges, count),
+        *describe_geometry(labels, edges, count),
+    ]
+    return torch.from_numpy(np.hstack(fields).astype(np.float16))
