@@ -1,5 +1,6 @@
 """How every command ends when something goes wrong."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
         sys.stdout.flush()

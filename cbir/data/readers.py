@@ -42,6 +42,11 @@ def open_image(file: BinaryIO, kind: str) -> ImageFile:
 
 
 class _Jpeg(JpegImageFile):
+    def load_prepare(self) -> None:
+        # Between blocks the decoder must wait its turn for the interpreter's lock.
+        self.decodermaxblock = 1 << 22
+        super().load_prepare()
+
     def getexif(self) -> Image.Exif:
         # Pillow would parse the block to find the print resolution, and warn if it is malformed.
         return Image.Exif()

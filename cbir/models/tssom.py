@@ -110,6 +110,7 @@ class TSSOM(Quantiser):
         yield search
         for level in range(1, len(self.levels)):
             parents = search.nearest(self.codebooks[level - 1])[0]
+            del search  # it holds a copy of the vectors
             search = UnitSearch(vectors, parents, self.windows(level), self.centre)
             yield search
 

@@ -66,7 +66,9 @@ class UnitSearch:
         """x.c - |c|^2 / 2, which is highest for the nearest unit, as (tiles, K, T) chunks."""
         prototypes = codebook.new_empty(len(self.used_units), self.dim + 1)
         centred = prototypes[:, :-1]
-        torch.sub(codebook.index_select(0, self.used_units.clamp(min=0)), self.centre, out=centred)
+        step = max(1, _floats_per_chunk(codebook.device) // self.dim)
+        for part, units in zip(centred.split(step), self.used_units.split(step), strict=True):
+            torch.sub(codebook.index_select(0, units.clamp(min=0)), self.centre, out=part)
         bias = torch.linalg.vector_norm(centred, dim=1).square_().mul_(-0.5)
         prototypes[:, -1] = bias.masked_fill_(self.used_units == NO_UNIT, _NEVER)
         for start in range(0, len(self.tiles), self.tiles_per_chunk):

@@ -14,6 +14,7 @@ from cbir.training.rule import Rule
 # much for each time that its side holds the parent's.
 NARROWING_PER_STEP = 0.75
 AXIS_ITERATIONS = 30
+FLOATS_SMOOTHED_AT_ONCE = 1 << 20
 
 
 def default_final_sigma(vectors_per_unit: float) -> float:
@@ -26,7 +27,7 @@ def smooth(totals: Tensor, side: int, sigma: float) -> Tensor:
     radius, channels = min(math.ceil(3 * sigma), side - 1), totals.shape[1]
     offsets = torch.arange(-radius, radius + 1, device=totals.device)
     kernel = torch.exp(-0.5 * (offsets / sigma) ** 2).repeat(channels, 1, 1, 1)  # (C, 1, 1, taps)
-    grid = totals.view(1, side, side, channels).permute(0, 3, 1, 2)
+    grid = totals.contiguous().view(1, side, side, channels).permute(0, 3, 1, 2)
     grid = F.conv2d(grid, kernel, padding=(0, radius), groups=channels)
     grid = F.conv2d(grid, kernel.mT, padding=(radius, 0), groups=channels)
     return grid.permute(0, 2, 3, 1).reshape(side * side, channels)
@@ -69,6 +70,7 @@ class BatchSOM(Rule[TSSOM]):
 
     def _descend_to(self, level: int) -> None:
         while self.level < level:
+            del self.search  # before the next level's copy of the vectors is made
             self.level, self.search = self.level + 1, next(self._searches)
 
     def accumulate(self) -> Tensor:
@@ -96,12 +98,15 @@ class BatchSOM(Rule[TSSOM]):
 
     def update(self, totals: Tensor) -> None:
         som = self.model
-        smoothed = smooth(totals, som.levels[self.level], self._sigma())
-        sums, weights = smoothed[:, :-1], smoothed[:, -1:]
-        codebook = som.codebooks[self.level]
+        side, codebook, sigma = som.levels[self.level], som.codebooks[self.level], self._sigma()
+        weights = smooth(totals[:, -1:], side, sigma)
         unreached = (weights[:, 0] < 1e-20).nonzero()[:, 0]
         kept = codebook[unreached]
-        torch.addcdiv(som.centre, sums, weights, out=codebook)
+        step = max(16, FLOATS_SMOOTHED_AT_ONCE // len(codebook))
+        for first in range(0, som.dim, step):
+            part = slice(first, min(first + step, som.dim))
+            sums = smooth(totals[:, part], side, sigma)
+            torch.addcdiv(som.centre[part], sums, weights, out=codebook[:, part])
         codebook[unreached] = kept
 
     def measure(self) -> dict[str, float]:

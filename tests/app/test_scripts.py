@@ -126,7 +126,7 @@ def test_nothing_is_written_into_the_photo_folder(cbir, photos, monkeypatch):
         ("evaluate data.root=photos classes=lonely", "has one photo"),
         ("evaluate data.root=photos/red", "no classes"),
         ("evaluate data.root=photos data.labels=labels.csv", "line 2: 'nope.png' names no photo"),
-        ("evaluate data.root=photos data.labels=gone.csv", "cannot read the label file"),
+        ("evaluate data.root=photos data.labels=gone.csv", "gone.csv: No such file"),
         ("evaluate protocol.per_round=0", "protocol.per_round must be"),
         ("evaluate task=nope", "no task"),
     ],

@@ -1,0 +1,46 @@
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cbir.data.table_file import NOT_UTF8, has_stray_bytes, tidy
+from cbir.errors import CbirError
+
+
+class PathMatcher:
+    """Finds the photo that a cell means: as written, or else as the only one that it resembles."""
+
+    def __init__(self, paths: Sequence[str], root: Path, label_folder: Path) -> None:
+        self.exact = {path: position for position, path in enumerate(paths)}
+        self.loose = defaultdict(list)
+        for position, path in enumerate(paths):
+            self.loose[tidy(path).casefold()].append(position)
+        self.root, self.label_folder = root, label_folder
+
+    def _spellings(self, cell: str) -> Iterator[str]:
+        yield cell
+        plain = posixpath.normpath(cell.strip().replace("\\", "/"))
+        yield plain
+        beside = self.label_folder / plain
+        for path in (beside, beside.parent.resolve() / beside.name):
+            if path.is_relative_to(self.root):
+                yield path.relative_to(self.root).as_posix()
+
+    def _matches(self, cell: str) -> list[int]:
+        for spelling in self._spellings(cell):
+            if spelling in self.exact:
+                return [self.exact[spelling]]
+        for spelling in self._spellings(cell):
+            if found := self.loose.get(tidy(spelling).casefold()):
+                return found
+        return []
+
+    def position(self, cell: str, at: str) -> int:
+        """`at` names the file and line, for the message if the cell does not name one photo."""
+        found = [] if "\0" in cell else self._matches(cell)
+        if not found and has_stray_bytes(cell):
+            raise CbirError(f"{at}: {NOT_UTF8}")
+        if len(found) != 1:
+            cause = "could be any of several photos" if found else "names no photo"
+            raise CbirError(f"{at}: {cell[:200]!r} {cause} in {self.root}")
+        return found[0]
