@@ -7,7 +7,7 @@ from cbir.regions.planes import Floats, Mask, framed, opposite_neighbours, smoot
 
 # Colour change a pixel. An edge is a chain of weak maxima that holds a strong one.
 WEAK = 1.0
-STRONG = 2.0
+STRONG = 2.5
 
 
 def find_edges(colour: Floats) -> tuple[Mask, Floats]:

@@ -8,25 +8,26 @@ from cbir.regions.planes import Doubles, Floats, Ids, Mask, opposite_neighbours
 
 # The largest colour differences between a new pixel and the boundary pixel that reaches it, and
 # between it and the region's mean.
-BOUNDARY_GATE = 5.0
-MEAN_GATE = 8.0
+BOUNDARY_GATE = 7.0
+MEAN_GATE = 13.0
 # A pixel this far from any edge becomes a seed if the gates kept every deeper one from reaching it.
-OPEN_DEPTH = 2.0
-MIN_PIXELS = 3
+OPEN_DEPTH = 2
+MIN_PIXELS = 4
+# Speckle too fine for a seed to grow in is a region of its own if it fills a square this wide.
+SPECKLE_SIDE = 7
 LEFTOVER_GATES = (6.0, 10.0, 16.0, 28.0, np.inf)
 
 FREE, WALL, FRAME = -1, -2, -3
 
 
 def find_seeds(edges: Mask) -> Ids:
-    """(H, W) -> (S, 2) rows and columns, farthest from an edge or the photo's frame first."""
-    depth = ndimage.distance_transform_edt(np.pad(~edges, 1))[1:-1, 1:-1].astype(np.float32)
+    """(H, W) -> (S, 2) rows and columns, by falling chessboard distance from edges and frame."""
+    depth = ndimage.distance_transform_cdt(np.pad(~edges, 1), "chessboard")[1:-1, 1:-1]
     peaks = ~edges
     for before, after in opposite_neighbours(depth):
         peaks &= (depth >= before) & (depth >= after)
     chosen = np.flatnonzero(peaks | (depth >= OPEN_DEPTH))
-    # Quarter pixels in 16 bits get NumPy's radix sort.
-    order = np.argsort((-4 * depth.take(chosen)).astype(np.int16), kind="stable")
+    order = np.argsort(-depth.take(chosen).astype(np.int16), kind="stable")
     return np.stack(np.divmod(chosen[order].astype(np.int32), edges.shape[1]), 1)
 
 
@@ -43,14 +44,20 @@ def grow_regions(colour: Floats, edges: Mask) -> Ids:
     steps = np.array([-stride, -1, 1, stride])
     rows, columns = find_seeds(edges).T
     seeds = (rows + 1) * stride + columns + 1
-    means, queue = np.empty((len(seeds), 3)), np.empty_like(flat)
-    gates = BOUNDARY_GATE, MEAN_GATE
-    if not _flood(colours, flat, steps, seeds, *gates, MIN_PIXELS, means, queue):
-        return np.zeros(edges.shape, np.int32)
+    means, queue = np.empty((len(flat), 3)), np.empty_like(flat)
+    count = _flood(colours, flat, steps, seeds, BOUNDARY_GATE, MEAN_GATE, means, queue)
+
+    inner = labels[1:-1, 1:-1]
+    patches, patch_count = ndimage.label(ndimage.minimum_filter(inner < 0, SPECKLE_SIDE))
+    if patch_count:
+        ids = np.arange(1, patch_count + 1)
+        means[count - 1 + ids] = np.transpose([ndimage.mean(c, patches, ids) for c in colour])
+        np.copyto(inner, count - 1 + patches, where=patches > 0)
+
     for gate in LEFTOVER_GATES:
         leftovers = np.flatnonzero((flat == FREE) | (flat == WALL))
         _adopt(colours, flat, steps, np.concatenate([leftovers, leftovers[::-1]]), means, gate)
-    return labels[1:-1, 1:-1].copy()
+    return inner.copy()
 
 
 @njit(nogil=True, cache=True)
@@ -61,7 +68,6 @@ def _flood(
     seeds: Ids,
     boundary_gate: float,
     mean_gate: float,
-    min_pixels: int,
     means: Doubles,
     queue: Ids,
 ) -> int:
@@ -91,11 +97,11 @@ def _flood(
                     for channel in range(3):
                         change = colours[channel, pixel] - means[region, channel]
                         means[region, channel] += change / size
-        if size >= min_pixels:
+        if size >= MIN_PIXELS:
             region += 1
         else:
             for member in range(size):
-                labels[queue[member]] = WALL
+                labels[queue[member]] = WALL  # too few pixels: leave them over, and unseeded
     return region
 
 

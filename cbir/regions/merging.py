@@ -1,7 +1,5 @@
 """Merging of adjacent regions that share a texture, or are too alike for their size."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
 
@@ -10,28 +8,23 @@ from cbir.regions.ridges import MAX_TEXTURES, cluster_ridges
 
 MAX_REGIONS = 255
 
-# The columns of a region's sums over its pixels.
+# A merger costs the pair's unlikeness, in colour units, times a power of its share of the photo,
+# over a power of its border's length relative to its size.
+MAX_COST = 0.155
+SIZE_POWER = 0.7
+CONTACT_POWER = 0.6
+BASE_UNLIKENESS = 1.0
+LIGHTNESS_WEIGHT = 0.8
+BORDER_WEIGHT = 0.5
+ROUGHNESS_WEIGHT = 5.0
+# Unlikeness falls by this share for regions with all their ridges in the same textures.
+TEXTURE_DISCOUNT = 0.5
+# Ridges a pixel, under which a region counts as only partly textured.
+FULL_DENSITY = 0.2
+
+# The columns of a region's sums over its pixels, and of a border's.
 AREA, COLOUR, ROUGHNESS, RIDGES, TEXTURES = 0, 1, 4, 5, 6
-
-
-class Costs(NamedTuple):
-    """What a merger costs: the pair's size to a power, times their unlikeness in colour units."""
-
-    limit: float = 0.5
-    size_power: float = 0.6
-    lightness: float = 0.7
-    border_strength: float = 1.0
-    roughness: float = 10.0
-    # Unlikeness falls by this share for regions with all their ridges in the same textures.
-    shared_texture: float = 0.6
-    # Ridges a pixel, under which a region counts as only partly textured.
-    full_density: float = 0.2
-    # Unlikeness is divided by the border's length, relative to the pair's size, to this power.
-    contact_power: float = 0.3
-    floor: float = 1.0
-
-
-COSTS = Costs()
+LENGTH, STRENGTH = 0, 1
 
 
 def merge_regions(labels: Ids, colour: Floats, strength: Floats, ridges: Bytes) -> Ids:
@@ -47,7 +40,7 @@ def merge_regions(labels: Ids, colour: Floats, strength: Floats, ridges: Bytes) 
     sums = np.column_stack([*totals, textures.sum(1), textures])
     pairs, borders = _find_borders(labels, strength, count)
     owners = np.arange(count, dtype=np.int32)
-    _agglomerate(sums, pairs, borders, labels.size, COSTS, owners)
+    _agglomerate(sums, pairs, borders, labels.size, owners)
     while (owners != owners[owners]).any():
         owners = owners[owners]
     return owners.take(labels)
@@ -67,48 +60,41 @@ def _find_borders(labels: Ids, strength: Floats, count: int) -> tuple[Ids, Doubl
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _cost(one: Doubles, other: Doubles, border: Doubles, pixels: int, costs: Costs) -> float:
+def _cost(one: Doubles, other: Doubles, border: Doubles, pixels: int) -> float:
     def gap(column: int) -> float:
         return one[column] / one[AREA] - other[column] / other[AREA]
 
-    colour = (costs.lightness * gap(COLOUR)) ** 2 + gap(COLOUR + 1) ** 2 + gap(COLOUR + 2) ** 2
-    unlikeness = costs.floor + np.sqrt(colour) + costs.roughness * abs(gap(ROUGHNESS))
-    unlikeness += costs.border_strength * border[1] / border[0]
+    colour = (LIGHTNESS_WEIGHT * gap(COLOUR)) ** 2 + gap(COLOUR + 1) ** 2 + gap(COLOUR + 2) ** 2
+    unlikeness = BASE_UNLIKENESS + np.sqrt(colour) + ROUGHNESS_WEIGHT * abs(gap(ROUGHNESS))
+    unlikeness += BORDER_WEIGHT * border[STRENGTH] / border[LENGTH]
 
-    per_ridge = 1 / max(one[RIDGES], costs.full_density * one[AREA])
-    other_per_ridge = 1 / max(other[RIDGES], costs.full_density * other[AREA])
+    per_ridge = 1 / max(one[RIDGES], FULL_DENSITY * one[AREA])
+    other_per_ridge = 1 / max(other[RIDGES], FULL_DENSITY * other[AREA])
     shared = 0.0
     for texture in range(TEXTURES, len(one)):
         shared += min(one[texture] * per_ridge, other[texture] * other_per_ridge)
-    unlikeness *= 1 - costs.shared_texture * shared
+    unlikeness *= 1 - TEXTURE_DISCOUNT * shared
 
     size = one[AREA] * other[AREA] / (one[AREA] + other[AREA])
-    contact = border[0] / np.sqrt(size)
-    return unlikeness * (size / pixels) ** costs.size_power / contact**costs.contact_power
+    contact = border[LENGTH] / np.sqrt(size)
+    return unlikeness * (size / pixels) ** SIZE_POWER / contact**CONTACT_POWER
 
 
 @njit(nogil=True, cache=True)
-def _agglomerate(
-    sums: Doubles, pairs: Ids, borders: Doubles, pixels: int, costs: Costs, owners: Ids
-) -> None:
+def _agglomerate(sums: Doubles, pairs: Ids, borders: Doubles, pixels: int, owners: Ids) -> None:
     """Points `owners` of each absorbed region at its absorber. The other arrays are used up."""
     live = len(pairs)
     prices = np.empty(live)
     for pair in range(live):
-        prices[pair] = _cost(
-            sums[pairs[pair, 0]], sums[pairs[pair, 1]], borders[pair], pixels, costs
-        )
-    pair_with = np.empty(len(sums), np.int64)
-    neighbours = np.empty(len(sums), np.int64)
-    for region in range(len(sums)):
-        pair_with[region] = -1
+        prices[pair] = _cost(sums[pairs[pair, 0]], sums[pairs[pair, 1]], borders[pair], pixels)
+    pair_with, neighbours = np.full(len(sums), -1), np.empty(len(sums), np.int64)
 
     for remaining in range(len(sums), 1, -1):
         cheapest, price = 0, np.inf
         for pair in range(live):
             if prices[pair] < price:
                 cheapest, price = pair, prices[pair]
-        if price > costs.limit and remaining <= MAX_REGIONS:
+        if price > MAX_COST and remaining <= MAX_REGIONS:
             return
         kept, absorbed = pairs[cheapest, 0], pairs[cheapest, 1]
         owners[absorbed] = kept
@@ -139,4 +125,4 @@ def _agglomerate(
         for index in range(found):
             neighbour = neighbours[index]
             pair, pair_with[neighbour] = pair_with[neighbour], -1
-            prices[pair] = _cost(sums[kept], sums[neighbour], borders[pair], pixels, costs)
+            prices[pair] = _cost(sums[kept], sums[neighbour], borders[pair], pixels)

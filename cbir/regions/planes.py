@@ -3,9 +3,11 @@
 import math
 
 import numpy as np
+import torch
 from numba import njit
 from numpy.typing import NDArray
 from PIL import Image
+from torch import Tensor
 
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
@@ -18,6 +20,15 @@ _LINEAR = np.where(_CODED > 0.04045, ((_CODED + 0.055) / 1.055) ** 2.4, _CODED /
 _STEPS = 1 << 14
 _SHARE = np.arange(_STEPS + 1) / _STEPS
 _CUBE_ROOT = np.where(_SHARE > 0.008856, np.cbrt(_SHARE), 7.787 * _SHARE + 16 / 116)
+
+
+def interleaved_photos(pixels: Tensor) -> list[Bytes]:
+    """uint8 (B, 3, H, W) -> B contiguous arrays (H, W, 3). Checked here, for the kernels' sake."""
+    if pixels.dtype != torch.uint8 or pixels.ndim != 4 or pixels.shape[1] != 3:
+        raise ValueError(f"expected uint8 (B, 3, H, W), not {pixels.dtype} {tuple(pixels.shape)}")
+    if 0 in pixels.shape[2:]:
+        raise ValueError("a photo needs at least one pixel")
+    return [photo.copy() for photo in pixels.permute(0, 2, 3, 1).cpu().numpy()]
 
 
 def to_lab(rgb: Bytes) -> Floats:
@@ -58,22 +69,31 @@ def resample_nearest(plane: NDArray, shape: tuple[int, ...]) -> NDArray:
 
 def framed(planes: NDArray, margin: int = 1) -> NDArray:
     """(..., H, W) with its outermost pixels repeated `margin` times."""
-    return np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(margin, margin)] * 2, mode="edge")
+    *leading, height, width = planes.shape
+    wide = np.empty((*leading, height + 2 * margin, width + 2 * margin), planes.dtype)
+    middle = wide[..., margin:-margin, :]  # filling by hand takes a fraction of np.pad's time
+    middle[..., margin:-margin] = planes
+    middle[..., :margin], middle[..., -margin:] = planes[..., :1], planes[..., -1:]
+    wide[..., :margin, :], wide[..., -margin:, :] = middle[..., :1, :], middle[..., -1:, :]
+    return wide
 
 
-def smooth(planes: Floats, step: int = 1) -> Floats:
-    """A 1-2-1 filter along both axes of (..., H, W), with its taps `step` pixels apart."""
-    wide, span = framed(planes, step), 2 * step
-    rows = wide[..., :-span, :] + wide[..., span:, :] + 2 * wide[..., step:-step, :]
-    return (rows[..., :-span] + rows[..., span:] + 2 * rows[..., step:-step]) / 16
+def smooth(planes: Floats, reach: int = 1, stride: int = 1) -> Floats:
+    """A 1-2-1 filter with taps `reach` apart, at every `stride`th row and column of (..., H, W)."""
+    planes = framed(planes, reach)
+    for _ in range(2):
+        rows = planes[..., : -2 * reach : stride, :] + planes[..., 2 * reach :: stride, :]
+        rows += 2 * planes[..., reach:-reach:stride, :]
+        planes = rows.mT
+    return planes / np.float32(16)
 
 
-def opposite_neighbours(plane: NDArray, reach: int = 1) -> list[tuple[NDArray, NDArray]]:
+def opposite_neighbours(plane: NDArray) -> list[tuple[NDArray, NDArray]]:
     """The planes of each pixel's two neighbours along 0, 45, 90 and 135 degrees, y downwards."""
-    wide, (height, width) = framed(plane, reach), plane.shape
+    wide, (height, width) = framed(plane), plane.shape
 
     def shifted(down: int, right: int) -> NDArray:
-        return wide[reach + down :, reach + right :][:height, :width]
+        return wide[1 + down :, 1 + right :][:height, :width]
 
-    steps = (0, reach), (reach, reach), (reach, 0), (reach, -reach)
+    steps = (0, 1), (1, 1), (1, 0), (1, -1)
     return [(shifted(-down, -right), shifted(down, right)) for down, right in steps]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from cbir.regions.colour_statistics import HISTOGRAM_BINS, MOMENT_COLUMNS, describe_colour
 from cbir.regions.geometry import POSITION_COLUMNS, SHAPE_COLUMNS, describe_geometry
-from cbir.regions.planes import Bytes, to_lab
+from cbir.regions.planes import Bytes, interleaved_photos, to_lab
 from cbir.regions.texture_statistics import TEXTURE_COLUMNS, describe_texture
 
 _WIDTHS = {
@@ -25,25 +25,25 @@ FIELDS: dict[str, slice] = {
 
 
 class RegionProperties(nn.Module):
-    """uint8 sRGB (B, 3, H, W) and `Segmenter`'s output -> B float16 tensors (R, P), a row a region.
+    """uint8 sRGB (B, 3, H, W) and its segmentation -> B float16 tensors (R, 128), a row a region.
 
     `FIELDS` names the groups of columns; `describe_colour`, `describe_texture` and
     `describe_geometry` list them. Values are of the order of 1, and are not standardised. The work
-    is done on the CPU, a photo at a time, and the result is on the pixels' device.
+    is done on the CPU, a photo at a time, and the result is on the pixels' device. The bins
+    and scales are ours.
     """
 
     inputs = ("pixels", "segmentation")
 
     def forward(self, pixels: Tensor, segmentation: Tensor) -> list[Tensor]:
-        # The kernels check no bounds.
-        if segmentation.shape != pixels.shape:
+        photos = interleaved_photos(pixels)
+        if segmentation.dtype != torch.uint8 or segmentation.shape != pixels.shape:
             raise ValueError(
-                f"a segmentation of shape {tuple(segmentation.shape)} does not belong to "
-                f"pixels of shape {tuple(pixels.shape)}"
+                f"expected a segmentation of uint8 {tuple(pixels.shape)}, "
+                f"not {segmentation.dtype} {tuple(segmentation.shape)}"
             )
-        photos = pixels.permute(0, 2, 3, 1).cpu().numpy()
         return [
-            _describe(photo.copy(), *maps.copy()).to(pixels.device)
+            _describe(photo, *maps.copy()).to(pixels.device)
             for photo, maps in zip(photos, segmentation.cpu().numpy(), strict=True)
         ]
 

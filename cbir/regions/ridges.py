@@ -38,7 +38,7 @@ def cluster_ridges(colour: Floats, ridges: Bytes) -> Ids:
     """
     orientations = ridges == np.arange(1, ORIENTATIONS + 1, dtype=np.uint8)[:, None, None]
     planes = np.concatenate([colour, orientations * np.float32(DENSITY_WEIGHT)])
-    around = smooth(smooth(smooth(planes)[:, ::2, ::2]), 2)
+    around = smooth(smooth(smooth(planes, stride=2)), reach=2)
     rows, columns = np.nonzero(ridges)
     features = np.ascontiguousarray(around[:, rows // 2, columns // 2].T)
     textures = np.empty(len(features), np.int32)

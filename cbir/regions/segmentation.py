@@ -9,13 +9,20 @@ from torch import Tensor, nn
 from cbir.regions.edges import find_edges
 from cbir.regions.growth import grow_regions
 from cbir.regions.merging import merge_regions
-from cbir.regions.planes import Bytes, Ids, resample_nearest, resize_to_area, to_lab
+from cbir.regions.planes import (
+    Bytes,
+    Ids,
+    interleaved_photos,
+    resample_nearest,
+    resize_to_area,
+    to_lab,
+)
 from cbir.regions.ridges import find_ridges
 
 # Larger photos are segmented at this many pixels, so one set of thresholds serves every size.
 WORKING_AREA = 192 * 128
 # Shading changes lightness within a surface far more than it changes hue.
-CHROMA_WEIGHT = 1.5
+CHROMA_WEIGHT = 1.25
 
 
 class Segmenter(nn.Module):
@@ -32,8 +39,8 @@ class Segmenter(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         maps = np.empty(pixels.shape, np.uint8)
-        for index, photo in enumerate(pixels.permute(0, 2, 3, 1).cpu().numpy()):
-            maps[index] = _segment(photo.copy())
+        for index, photo in enumerate(interleaved_photos(pixels)):
+            maps[index] = _segment(photo)
         return torch.from_numpy(maps).to(pixels.device)
 
 
