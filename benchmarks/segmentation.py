@@ -20,9 +20,9 @@ from cbir.regions.properties import RegionProperties
 from cbir.regions.segmentation import Segmenter
 
 UNLABELLED = 0
-# The peer's best at our region count on training photos.
+# The best of eleven pairs tried on training photos, at about our region count.
 SIGMA = 0.8
-MIN_SIZE = 200
+MIN_SIZE = 280
 SEARCH_PHOTOS = 60
 COUNT_TOLERANCE = 0.02
 
