@@ -125,8 +125,8 @@ def unchanged(folders: Folders) -> None:
         folder = folders.small(count)
         arguments = folders.index_of(folder)
         run(*index_command(arguments))
-        search = [*CBIR, "search", *arguments, "--like", folder / "000/000001.jpg"]
-        commands = {
+        search: list[object] = [*CBIR, "search", *arguments, "--like", folder / "000/000001.jpg"]
+        commands: dict[str, list[object]] = {
             "import torch": [sys.executable, "-c", "import torch"],
             "cbir --help": [*CBIR, "--help"],
             "cbir info": [*CBIR, "info", *arguments],

@@ -6,10 +6,19 @@ from typing import TYPE_CHECKING, Any
 from cbir.errors import CbirError
 
 if TYPE_CHECKING:
-    from cbir import descriptors, evaluation, models, retrieval, training
+    from cbir import descriptors, evaluation, models, regions, retrieval, training
     from cbir.api import Index
 
-__all__ = ["CbirError", "Index", "descriptors", "evaluation", "models", "retrieval", "training"]
+__all__ = [
+    "CbirError",
+    "Index",
+    "descriptors",
+    "evaluation",
+    "models",
+    "regions",
+    "retrieval",
+    "training",
+]
 
 
 def __getattr__(name: str) -> Any:

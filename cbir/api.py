@@ -10,22 +10,23 @@ from torch import Tensor
 
 from cbir.config import build, device_of, pipeline_of, preset_names, search_config
 from cbir.data.discovery import folders_changed, require_folder
-from cbir.data.paths import user_path
+from cbir.data.paths import photo_path, user_path
 from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
 from cbir.indexing.describe import describe_file
 from cbir.indexing.search_models import search_model
 from cbir.indexing.stages import Pipeline
 from cbir.indexing.update import Update, update, updating
+from cbir.progress import counted, say
 from cbir.retrieval.session import PhotoNames, Session
-from cbir.store import IndexBusy, Store
+from cbir.store import Store, UnwritableIndex
 from cbir.store.search_setup import SearchSetup
 
 PathName = str | os.PathLike[str]
 
 
 class Index:
-    """The photos as they were when it was built or opened. Later updates do not disturb it.
+    """The photos as they were when it was built or opened. Later updates do not change them.
 
     In each constructor, `index` is the folder that holds the index; by default it lies in the
     user's data directory.
@@ -95,7 +96,10 @@ class Index:
             return opened
         try:
             return cls.build(root, index=index, wait=not len(opened))
-        except IndexBusy:
+        except UnwritableIndex as error:
+            if not len(opened):
+                raise
+            say(f"Searching the {counted(len(opened), 'photo')} indexed so far: {error}")
             return opened
 
     def __len__(self) -> int:
@@ -128,6 +132,7 @@ class Index:
     ) -> Session:
         """A new search, from examples or from nothing."""
         config = self._config if method is None else search_config(method=method)
+        require_folder(self.root)
         if not len(self):
             raise CbirError(f"the index of {self.root} holds no photo yet; run `cbir index`")
         return Session(
@@ -136,7 +141,7 @@ class Index:
 
     def describe(self, photo: PathName) -> dict[str, Tensor]:
         """The index's descriptors for any image file."""
-        return describe_file(Path(photo), self._pipeline)
+        return describe_file(photo_path(self.root, photo), self._pipeline)
 
     @cached_property
     def _pipeline(self) -> Pipeline:

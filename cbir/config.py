@@ -130,5 +130,10 @@ def pipeline_of(config: DictConfig) -> Pipeline:
         {str(name): seeded(stage) for name, stage in group.items()}
         for group in (config.get("descriptors", {}), config.stages)
     )
-    settings = plain(config.stages) | (plain(config.descriptors) if descriptors else {})
+    if not descriptors:
+        raise CbirError("no descriptor is chosen")
+    settings = {
+        name: {key: value for key, value in stage.items() if key != "_target_"}
+        for name, stage in (plain(config.stages) | plain(config.descriptors)).items()
+    }
     return Pipeline(descriptors, supporting, settings, device_of(config))

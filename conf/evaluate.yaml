@@ -7,7 +7,8 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-task: retrieval
+task: retrieval # or regions
+weights: null # classic, dinov2 or a file; by default those trained last, or else classic
 out: null # by default the run's folder
 classes: all # or a name, a list of names, or one of class_sets
 class_sets:

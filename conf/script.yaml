@@ -10,6 +10,9 @@ data:
 index: null # by default in the user's data directory
 seed: 0
 stages: {} # steps that feed descriptors and are not compared themselves
+regions:
+  split: test # the one that evaluate.py scores
+  mean_over: [brick, grass, road, rock, sand, skin, tree, water, sky] # if the masks hold any
 
 hydra:
   output_subdir: null

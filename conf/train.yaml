@@ -1,6 +1,7 @@
 defaults:
   - script
   - model: tssom
+  - fill: null
   - _self_
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

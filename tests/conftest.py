@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,11 @@ import pytest
 from tests.photos import write_classes
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# Downloaded weights are shared between tests, though each test has a cache folder of its own.
+os.environ.setdefault(
+    "HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface"))
+)
 
 
 @pytest.fixture(scope="session")

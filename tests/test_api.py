@@ -84,6 +84,7 @@ def test_undo_takes_back_a_mark(index):
     ("marks", "message"),
     [
         ({"relevant": ["red/0.png", "nope.png"]}, r"cannot read nope\.png"),
+        ({"relevant": None}, "not by NoneType"),
         ({"relevant": [999]}, "id 999"),
         ({"relevant": "red/0.png", "irrelevant": "red/0.png"}, "two different grades"),
     ],
@@ -114,13 +115,14 @@ def test_results_do_not_depend_on_file_names(index, photos, tmp_path):
 
 
 def test_new_photos_join_the_maps_until_they_outgrow_them(index, photos):
+    before = codebook(index)
     write_photo(photos / "red/new.png", 99, colour=COLOURS["red"])
     grown = cbir.Index.build(photos)
     assert grown.descriptors == ["color_layout", "scalable_color"]
-    assert torch.equal(codebook(grown), codebook(index))
+    assert torch.equal(codebook(grown), before)
     assert "red/new.png" in [hit.path for hit in grown.session(like="red/0.png").next(8)]
     write_classes(photos, 13)
-    assert not torch.equal(codebook(cbir.Index.build(photos)), codebook(index))
+    assert not torch.equal(codebook(cbir.Index.build(photos)), before)
     assert len(index.session().next(100)) == 24, "an open index keeps its view"
 
 
@@ -138,6 +140,7 @@ def test_bad_requests_are_named_and_create_nothing(photos, tmp_path):
     for action, message in [
         (lambda: cbir.Index.open(photos), "no index yet"),
         (lambda: cbir.Index.build("empty"), "no photos"),
+        (lambda: cbir.Index.build(photos, index="photos/i"), "inside the photo folder"),
         (lambda: cbir.Index.build(""), "path is empty"),
         (lambda: cbir.Index.build(photos, "mpeg8"), "'mpeg8'; choose from .*mpeg7"),
         (lambda: cbir.Index.build(photos, "x]._target_=os.abort"), "no descriptors named"),
@@ -151,3 +154,26 @@ def test_works_inside_another_hydra_application(photos):
     with hydra.initialize_config_module("cbir.conf", version_base="1.3"):
         assert len(cbir.Index.build(photos, FAST)) == 24
         assert hydra.compose("train").seed == 0
+
+
+def test_edited_photos_count_towards_retraining(index, photos):
+    before = codebook(index)
+    for seed, path in enumerate(index.paths[:12]):
+        write_photo(photos / path, 500 + seed)
+    assert not torch.equal(codebook(cbir.Index.build(photos)), before)
+
+
+def test_a_linked_photo_is_known_by_its_real_path_too(photos, tmp_path):
+    (photos / "red").rename(tmp_path / "real")
+    (photos / "red").symlink_to(tmp_path / "real")
+    hits = cbir.Index.build(photos, FAST).session(like=tmp_path / "real/0.png").next(30)
+    assert len(hits) == 23
+
+
+def test_an_index_that_cannot_be_written_is_still_searched(index, photos, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    moved = photos.rename(tmp_path / "moved")
+    monkeypatch.setattr("os.fsync", full)
+    assert len(cbir.Index.open_or_build(moved, index.folder).session().next(5)) == 5

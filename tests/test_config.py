@@ -2,7 +2,9 @@ import pytest
 import torch
 
 from cbir.config import build, compose, pipeline_of, presets
+from cbir.indexing.region_models import Recipe
 from cbir.models import Quantiser
+from cbir.models.backbone import Backbone
 from cbir.retrieval import Query, QueryBatch
 from tests.photos import clusters, collection_of
 
@@ -18,7 +20,11 @@ def test_every_descriptor_preset_runs(name):
 
 @pytest.mark.parametrize("name", presets("model"))
 def test_every_model_builds(name):
-    assert isinstance(build(compose("train", [f"model={name}"]).model, 100, 3), Quantiser)
+    config = compose("train", [f"model={name}"]).model
+    if name.startswith("regions"):
+        assert build(config) == Recipe(backbone=Backbone().settings if "dinov2" in name else None)
+    else:
+        assert isinstance(build(config, 100, 3), Quantiser)
 
 
 def test_the_papers_preset():
@@ -30,7 +36,7 @@ def test_the_papers_preset():
 def test_the_files_repeat_the_classes_defaults(group, tmp_path):
     """`cbir index` builds models from the classes, and `train.py` from the files."""
     collection = collection_of(tmp_path / "index", {"x": clusters(60, 3)})
-    for name in set(presets(group)) - {"tssom_paper"}:
+    for name in set(presets(group)) - {"tssom_paper", "regions", "regions_dinov2"}:
         config = compose("evaluate", [f"{group}={name}"])[group]
         if group == "model":
             model = build(config, 60, 3)

@@ -37,6 +37,10 @@ Descriptors = Annotated[
     str | None,
     Option(metavar="NAME", help="mpeg7, or single descriptors separated by commas."),
 ]
+Images = Annotated[list[str], Argument(metavar="IMG...", help="Image files.")]
+Weights = Annotated[
+    str, Option(metavar="NAME", help="dinov2, classic (which works offline) or a file.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
@@ -130,7 +134,7 @@ def _example(name: str, folder: str) -> Path:
 @app.command()
 @one_line_errors()
 def describe(
-    images: Annotated[list[str], Argument(metavar="IMG...", help="Image files.")],
+    images: Images,
     descriptors: Descriptors = None,
     as_json: AsJson = False,
 ) -> None:
@@ -167,6 +171,54 @@ def describe(
 
 @app.command()
 @one_line_errors()
+def regions(
+    images: Images,
+    weights: Weights = "dinov2",
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="Where to write. [default: regions]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draw each photo's regions and their categories, and write them as JSON."""
+    with quick_imports():
+        from cbir.app.region_commands import label_photos
+
+    photos = label_photos(images, weights, out)
+    if as_json:
+        print_json({"photos": photos})
+    else:
+        print_lines(photo[file] for photo in photos for file in ("picture", "json"))
+    if len(photos) < len(images):
+        raise typer.Exit(1)
+
+
+@app.command()
+@one_line_errors()
+def teach(
+    folder: Folder,
+    name: Annotated[str, Argument(metavar="NAME", help="The new category.")],
+    out: Annotated[str, Option(metavar="FILE", help="The weights to write, as .safetensors.")],
+    yes: Annotated[
+        list[str] | None, Option(metavar="IMG:N", help="Regions that are it, as in a.jpg:3,7.")
+    ] = None,
+    no: Annotated[list[str] | None, Option(metavar="IMG:N", help="Regions that are not.")] = None,
+    weights: Weights = "dinov2",
+    sample: Annotated[int, Option(min=1, metavar="N", help="How many photos to learn from.")] = 200,
+    index_folder: IndexFolder = None,
+) -> None:
+    """Add a category, from marked regions or from its name alone.
+
+    `cbir regions` shows the regions' numbers.
+    """
+    with quick_imports():
+        from cbir.app.region_commands import teach_category
+
+    teach_category(folder, name, out, weights, yes or (), no or (), sample, index_folder)
+    print_lines([out])
+
+
+@app.command()
+@one_line_errors()
 def info(folder: Folder, index_folder: IndexFolder = None, as_json: AsJson = False) -> None:
     """Say what a folder's index holds, and which files were skipped."""
     from cbir.store import Store
@@ -184,7 +236,7 @@ def info(folder: Folder, index_folder: IndexFolder = None, as_json: AsJson = Fal
 
 @app.command(context_settings=HYDRA_ARGUMENTS, add_help_option=False)
 def train(context: typer.Context) -> None:
-    """Train maps or codebooks for an experiment."""
+    """Train maps, codebooks or region classifiers."""
     from cbir.app.train import main
 
     sys.argv[1:] = context.args

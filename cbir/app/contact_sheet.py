@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import matplotlib
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 from PIL.PngImagePlugin import PngInfo
 
+from cbir.data.fonts import caption_font
 from cbir.errors import CbirError
 from cbir.progress import printable
 
@@ -46,7 +46,7 @@ def write_sheet(file: Path, photos: Sequence[tuple[Image.Image, str]]) -> None:
     size = columns * across + GAP, math.ceil(len(photos) / columns) * down + GAP
     sheet = Image.new("RGB", size, "#1c1c1e")
     pen = ImageDraw.Draw(sheet)
-    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 13)
+    font = caption_font(13)
     for number, (photo, path) in enumerate(photos):
         left, top = GAP + number % columns * across, GAP + number // columns * down
         sheet.paste(ImageOps.pad(photo, (WIDTH, HEIGHT), color="#2c2c2e"), (left, top))

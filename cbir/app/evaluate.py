@@ -8,7 +8,6 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
-from rich.console import Console
 from torch.utils.tensorboard import SummaryWriter
 
 from cbir.app.exits import one_line_errors
@@ -26,8 +25,9 @@ from cbir.evaluation.report import Report, write_queries
 from cbir.indexing.collection import Collection, Quantised
 from cbir.indexing.experiment_models import latest_model, trained_model
 from cbir.models import QUANTISERS
-from cbir.progress import counted, printable, say
+from cbir.progress import counted, say
 from cbir.retrieval import PicSOM
+from cbir.tables import print_table
 from cbir.training.board import log_figure, log_hparams
 
 CLASSES_WITH_A_FEEDBACK_PICTURE = 3
@@ -38,6 +38,8 @@ class Models:
 
     def __init__(self, config: DictConfig) -> None:
         self.named = config.get("model")
+        if self.named and "network" in self.named:
+            raise CbirError("region classifiers are evaluated with task=regions and weights=")
         self.named_kind = build(self.named, 1, 1).kind if self.named else None
         self.seed = config.seed
         self.used: dict[str, dict[str, Any]] = {}
@@ -89,8 +91,6 @@ def _out_folder(config: DictConfig, photos: Photos) -> Path:
 
 
 def evaluate_retrieval(config: DictConfig, sweep: Sweep) -> None:
-    if config.task != "retrieval":
-        raise CbirError(f"there is no task named {config.task!r}; choose from retrieval")
     protocol: Protocol = build(config.protocol)
     models, photos = Models(config), Photos.of(config)
     out = _out_folder(config, photos)
@@ -98,6 +98,8 @@ def evaluate_retrieval(config: DictConfig, sweep: Sweep) -> None:
     classes = _classes(config, photos, collection.paths(), skipped)
     protocol = protocol.for_collection(len(collection))
     method = build(config.method, collection)
+    if models.named and all(used["kind"] != models.named_kind for used in models.used.values()):
+        say(f"This method does not use the {models.named_kind} that model= names")
     results = evaluate(method, classes, protocol, config.seed)
 
     settings = plain(config) | {"protocol": asdict(protocol), "classes": list(classes)}
@@ -126,7 +128,7 @@ def evaluate_retrieval(config: DictConfig, sweep: Sweep) -> None:
     else:
         queries = sum(len(result.starts) for result in results.values())
         title = f"{hparams['method']} on {photos.name}: {counted(queries, 'search')}"
-        Console(markup=False).print(printable(title), report.table(), highlight=False)
+        print_table(title, report.table())
         say(f"The results are in {out}")
 
 
@@ -134,7 +136,15 @@ def main() -> None:
     sweep = Sweep()
 
     def job(config: DictConfig) -> None:
-        evaluate_retrieval(config, sweep)
+        if config.task == "retrieval":
+            evaluate_retrieval(config, sweep)
+        elif config.task == "regions":
+            from cbir.app.region_scripts import evaluate_regions
+
+            photos = Photos.of(config)
+            evaluate_regions(config, photos, _out_folder(config, photos))
+        else:
+            raise CbirError(f"there is no task {config.task!r}; choose from retrieval, regions")
 
     with one_line_errors():
         run_script("evaluate", job)

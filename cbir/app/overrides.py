@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-PATH_KEYS = ("data.root", "data.labels", "index", "out")
+PATH_KEYS = ("data.root", "data.labels", "index", "out", "weights", "model.fill.root")
 
 
 def _literal(text: str) -> str:

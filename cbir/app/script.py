@@ -1,6 +1,7 @@
 """What the train and evaluate scripts share: Hydra's main, and the photos they work on."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +13,13 @@ import platformdirs
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
+from cbir.app.exits import one_line_errors
 from cbir.app.overrides import quote_overrides
-from cbir.config import CONFIG_MODULE, explaining_config_errors, pipeline_of
+from cbir.config import CONFIG_MODULE, explaining_config_errors, pipeline_of, presets
 from cbir.data.demo_folder import demo_folder
 from cbir.data.discovery import require_folder
 from cbir.data.paths import user_path
-from cbir.errors import require_count
+from cbir.errors import CbirError, require_count, require_number
 from cbir.indexing.collection import Collection, ModelSource
 from cbir.indexing.update import update
 from cbir.progress import say
@@ -36,8 +38,17 @@ def run_script(name: str, job: Callable[[DictConfig], None]) -> None:
     OmegaConf.register_new_resolver("runs_folder", _runs_folder, replace=True)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, not print
     sys.argv[1:] = quote_overrides(sys.argv[1:])
+    if emptied := [
+        one for one in sys.argv[1:] if re.fullmatch(r"\w+=null", one) and presets(one[:-5])
+    ]:
+        raise CbirError(f"{emptied[0]} chooses nothing; leave it out")
+
+    def quiet_job(config: DictConfig) -> None:
+        with one_line_errors(), explaining_config_errors():  # or Hydra adds a line of its own
+            job(config)
+
     with explaining_config_errors():
-        hydra.main(f"pkg://{CONFIG_MODULE}", name, version_base="1.3")(job)()
+        hydra.main(f"pkg://{CONFIG_MODULE}", name, version_base="1.3")(quiet_job)()
 
 
 def run_folder() -> Path:
@@ -52,19 +63,22 @@ class Photos:
 
     @classmethod
     def of(cls, config: DictConfig) -> "Photos":
-        require_count("seed", config.seed, least=0)
+        require_number("seed", require_count("seed", config.seed, least=0), 0, 2**32)
         labels = None if config.data.labels is None else user_path(str(config.data.labels))
         if config.data.root is None:
             demo = demo_folder().resolve()
-            return cls("the synthetic demo", demo / "images", labels or demo / "classes.csv")
+            return cls("the synthetic demo", demo, labels or demo / "classes.csv")
         root = user_path(str(config.data.root))
         require_folder(root)
         return cls(root.name, root, labels)
 
+    def store(self, config: DictConfig) -> Store:
+        return Store.of(self.root, None if config.index is None else str(config.index))
+
     def describe(self, config: DictConfig, models: ModelSource) -> tuple[Collection, list[str]]:
         """The collection, brought up to date, and the paths that were skipped."""
         pipeline = pipeline_of(config)
-        store = Store.of(self.root, None if config.index is None else str(config.index))
+        store = self.store(config)
         found = update(self.root, store, pipeline)
         found.tell_skipped()
         say(f"{found.summary()} in {self.name}")

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
-from rich.console import Console
 from torch.utils.tensorboard import SummaryWriter
 
 from cbir.app.script import run_folder
 from cbir.evaluation.figures import Run, recall_precision_figure
 from cbir.evaluation.report import Report, curves_table
-from cbir.progress import printable, say
+from cbir.progress import say
+from cbir.tables import print_table
 from cbir.training.board import log_figure
 
 
@@ -47,7 +47,5 @@ class Sweep:
         with SummaryWriter(str(first.logs.parent)) as writer:
             log_figure(writer, "comparison", recall_precision_figure(runs), file)
         table = curves_table("mean over classes", [(run.label, run.report.mean) for run in runs])
-        Console(markup=False).print(
-            printable(f"On {first.report.collection}"), table, highlight=False
-        )
+        print_table(f"On {first.report.collection}", table)
         say(f"The combined figure is {file}")

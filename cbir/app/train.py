@@ -5,9 +5,6 @@ from functools import partial
 from statistics import fmean
 
 from omegaconf import DictConfig
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
 from torch import Tensor
 
 from cbir.app.exits import one_line_errors
@@ -17,15 +14,18 @@ from cbir.indexing.collection import Collection, Quantised
 from cbir.indexing.experiment_models import trained_model
 from cbir.models import Quantiser
 from cbir.progress import progress, say
+from cbir.tables import plain_table, print_table
 from cbir.training import rule_for
 
 
-def train(config: DictConfig) -> None:
+def train_quantisers(config: DictConfig) -> None:
     kind = build(config.model, 1, 1).kind  # bad settings fail here, before any photo is read
     photos = Photos.of(config)
+    trained = set()
 
     def model_for(collection: Collection, _kind: str, name: str) -> Quantised:
         def fit(model: Quantiser, vectors: Tensor, checkpoint: Callable[[], None]) -> None:
+            trained.add(name)
             say(f"{name}: training {kind} ({describe_model(model.settings)})")
             with progress(name, model.total_passes - int(model.passes_done)) as task:
 
@@ -51,7 +51,14 @@ def train(config: DictConfig) -> None:
     models = collection.quantised(kind)
     say("Drawing the models for TensorBoard")
     vectors = {name: collection.vectors(name) for name in models}
-    errors = {name: rule_for(one.model, vectors[name]).measure() for name, one in models.items()}
+    errors = {}
+    for name, quantised in models.items():
+        by_pass = rule_for(quantised.model).final_errors(quantised.model, vectors[name])
+        errors[name] = by_pass[quantised.model.total_passes]
+        if name not in trained:
+            say(f"{name}: reusing {kind} ({describe_model(quantised.model.settings)})")
+            for step, values in by_pass.items():
+                logger.log_metrics({f"{name}/{tag}": value for tag, value in values.items()}, step)
     pictures = ModelPictures(logger.experiment, collection.thumbnail, photos.name)
     for name, quantised in models.items():
         pictures.log_model(name, quantised.model, quantised.levels)
@@ -62,12 +69,20 @@ def train(config: DictConfig) -> None:
     logger.finalize("success")
 
     titles = (tag.replace("_", " ").replace("/", "\n") for tag in tags)
-    columns = (Column(title, justify="right") for title in titles)
-    table = Table("descriptor", *columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = plain_table("descriptor", *titles)
     for name, values in errors.items():
         table.add_row(name, *(f"{values[tag]:.3f}" for tag in tags))
-    Console(markup=False).print(f"{kind} on {photos.name}", table, highlight=False)
+    print_table(f"{kind} on {photos.name}", table)
     say(f"The models are in {collection.store.folder}, and their pictures in {run_folder()}")
+
+
+def train(config: DictConfig) -> None:
+    if "network" in config.model:
+        from cbir.app.region_scripts import train_regions
+
+        train_regions(config)
+    else:
+        train_quantisers(config)
 
 
 def main() -> None:

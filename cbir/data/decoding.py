@@ -3,6 +3,7 @@
 import errno
 from contextlib import suppress
 from io import BytesIO
+from pathlib import Path
 from typing import BinaryIO
 
 import PIL
@@ -16,8 +17,18 @@ from cbir.data.raw import UnknownCamera, is_raw_tiff, libraw_version, open_raw
 from cbir.data.readers import open_image
 from cbir.data.repairs import with_end_marker, without_metadata
 from cbir.data.shrinking import fitted, shrink
+from cbir.errors import CbirError
 
-__all__ = ["LONG_SIDE", "MAX_PIXELS", "UnreadablePhoto", "decode", "decoder_version", "is_photo"]
+__all__ = [
+    "LONG_SIDE",
+    "MAX_PIXELS",
+    "UnreadablePhoto",
+    "as_decoded",
+    "decode",
+    "decoder_version",
+    "is_photo",
+    "read_photo",
+]
 
 LONG_SIDE = 384
 MAX_PIXELS = 500_000_000  # pixel-shift cameras reach 400 million
@@ -31,8 +42,8 @@ def decode(file: BinaryIO, name: str = "", long_side: int = LONG_SIDE) -> Image.
     """Return the photo in mode RGB with no metadata, scaled down to `long_side` if it is larger.
 
     `file` must be seekable, and stays open. The format is told from the content; `name` serves
-    only to recognise camera RAW. Whatever the bytes, the one exception is `UnreadablePhoto`.
-    Many threads may call this at once.
+    only to recognise camera RAW. Whatever the bytes, the one exception is `UnreadablePhoto`;
+    an `OSError` is the machine's fault and may pass. Many threads may call this at once.
     """
     kind = None
     try:
@@ -54,11 +65,27 @@ def decode(file: BinaryIO, name: str = "", long_side: int = LONG_SIDE) -> Image.
     except UnreadablePhoto:
         raise
     except MemoryError as error:
-        raise UnreadablePhoto("there is not enough memory to decode it") from error
+        raise OSError(errno.ENOMEM, "there is not enough memory to decode it") from error
     except Exception as error:  # the decoders raise a dozen types on damaged input
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise UnreadablePhoto(f"the file cannot be read: {error.strerror}") from error
+            raise
         raise UnreadablePhoto(f"the {kind or 'photo'} file is damaged or incomplete") from error
+
+
+def read_photo(path: Path) -> Image.Image:
+    """`decode` for a file that the user named, with its name in any error."""
+    try:
+        with path.open("rb") as file:
+            return decode(file, path.name)
+    except OSError as error:
+        raise CbirError(f"cannot read {path}: {error.strerror}") from None
+    except UnreadablePhoto as error:
+        raise CbirError(f"cannot read {path}: {error}") from None
+
+
+def as_decoded(image: Image.Image) -> Image.Image:
+    """What `decode` would give for an image that is already open and upright."""
+    return to_srgb(shrink(image, fitted(image.size, LONG_SIDE)), image.info)
 
 
 def decoder_version() -> str:

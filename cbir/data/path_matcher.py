@@ -26,7 +26,9 @@ class PathMatcher:
             if path.is_relative_to(self.root):
                 yield path.relative_to(self.root).as_posix()
 
-    def _matches(self, cell: str) -> list[int]:
+    def matches(self, cell: str) -> list[int]:
+        if "\0" in cell:
+            return []
         for spelling in self._spellings(cell):
             if spelling in self.exact:
                 return [self.exact[spelling]]
@@ -37,7 +39,7 @@ class PathMatcher:
 
     def position(self, cell: str, at: str) -> int:
         """`at` names the file and line, for the message if the cell does not name one photo."""
-        found = [] if "\0" in cell else self._matches(cell)
+        found = self.matches(cell)
         if not found and has_stray_bytes(cell):
             raise CbirError(f"{at}: {NOT_UTF8}")
         if len(found) != 1:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from cbir.evaluation.report import Report
-from cbir.progress import printable
 from cbir.retrieval import PicSOM, QueryBatch
+from cbir.training.board import plain_text
 
 
 class Run(NamedTuple):
@@ -21,10 +22,6 @@ class Run(NamedTuple):
     @property
     def label(self) -> str:
         return f"{self.method}, {self.variant}" if self.variant else self.method
-
-
-def _plain(text: str) -> str:
-    return printable(text).replace("$", r"\$")
 
 
 def recall_precision_figure(runs: Sequence[Run]) -> Figure:
@@ -60,7 +57,7 @@ def recall_precision_figure(runs: Sequence[Run]) -> Figure:
                 )
         title = f"mean of {len(first.classes)} classes"
         if name is not None:
-            title = f"{_plain(name)} ({first.classes[name]['size']:,} photos)"
+            title = f"{plain_text(name)} ({first.classes[name]['size']:,} photos)"
         axes.set_title(title, fontsize=10, fontweight="bold" if name is None else "normal")
         axes.axhline(1, color="0.6", linewidth=0.8)
         axes.set(xlim=(0, None), ylim=(0, None))
@@ -68,8 +65,8 @@ def recall_precision_figure(runs: Sequence[Run]) -> Figure:
         axes.set_ylabel("" if number % columns else "relative precision")
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-    figure.suptitle(f"{_plain(first.collection)}: {first.photos:,} photos, one point a round")
-    labels = [_plain(label) for label in lines]
+    figure.suptitle(f"{plain_text(first.collection)}: {first.photos:,} photos, one point a round")
+    labels = [plain_text(label) for label in lines]
     figure.legend(
         lines.values(),
         labels,
@@ -85,6 +82,7 @@ def feedback_figure(method: PicSOM, query: QueryBatch, title: str) -> Figure:
     figure = Figure((2.3 * len(method.trees) + 1, 5.4), dpi=110, layout="constrained")
     grid = figure.subplots(2, len(method.trees), squeeze=False)
     after = {name: method.qualification(query, name)[0].numpy(force=True) for name in method.trees}
+    after = {name: np.sign(field) * np.sqrt(abs(field)) for name, field in after.items()}
     # One scale for all maps shows which descriptors agree with the user.
     limit = max(float(abs(field).max()) for field in after.values()) or 1
     for (top, bottom), name in zip(grid.T, method.trees, strict=True):
@@ -94,11 +92,11 @@ def feedback_figure(method: PicSOM, query: QueryBatch, title: str) -> Figure:
             vmin=-1.2,
             vmax=1.2,
         )
-        top.set_title(_plain(name), fontsize=10)
+        top.set_title(plain_text(name), fontsize=10)
         bottom.imshow(after[name], cmap="RdBu_r", vmin=-limit, vmax=limit)
     for axes in grid.flat:
         axes.set(xticks=[], yticks=[])
     grid[0, 0].set_ylabel("marks")
-    grid[1, 0].set_ylabel("after convolution")
-    figure.suptitle(f"{_plain(title)}\nred is relevant, blue irrelevant", fontsize=10)
+    grid[1, 0].set_ylabel("after convolution (square root)")
+    figure.suptitle(f"{plain_text(title)}\nred is relevant, blue irrelevant", fontsize=10)
     return figure

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich import box
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from cbir.evaluation.simulation import ClassResult
 from cbir.indexing.collection import Collection
 from cbir.progress import printable
+from cbir.tables import plain_table
 
 VERSION = 1
 CURVES = ("recall", "precision", "relative_precision")
@@ -85,8 +85,7 @@ def curves_table(heading: str, rows: list[Curves], footer: Curves | None = None)
         texts = [f"{relative[0]:.2f}", f"{max(relative):.2f}", *(f"{r:.3f}" for r in recalls)]
         return [Text(text) for text in (printable(name), *texts)]
 
-    columns = [Column(heading, overflow="fold"), *(Column(t, justify="right") for t in titles)]
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = plain_table(heading, *titles)
     for name, curves in rows:
         table.add_row(*cells(name, curves))
     if footer and len(rows) > 1:

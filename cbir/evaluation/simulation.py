@@ -115,7 +115,7 @@ def evaluate(
         classes, in_class.cpu(), torch.cat(batches).split(counts), strict=True
     ):
         found = truth[rows].cumsum(dim=1)[:, [count - 1 for count in shown]]
-        members = len(classes[name])
-        prior = (members - 1) / (size - 1)
-        results[name] = ClassResult(members, prior, shown, starts[name].cpu(), rows, found)
+        class_size = len(classes[name])
+        prior = (class_size - 1) / (size - 1)
+        results[name] = ClassResult(class_size, prior, shown, starts[name].cpu(), rows, found)
     return results

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ import xxhash
 from PIL import Image
 from torch import Tensor
 
+from cbir.indexing.thumbnail import THUMBNAIL
 from cbir.models import Placement, Quantiser
 from cbir.store import Store
 from cbir.store.photos import read_listing
@@ -99,9 +100,14 @@ class Collection:
             self._vectors[name] = taken.to(self.device)
         return self._vectors[name]
 
+    def entries(self, name: str, rows: Sequence[int]) -> list[Tensor]:
+        """A ragged stage's output for each row, on the CPU."""
+        entries = self._columns[name].entries(self.contents[list(rows)])
+        return [torch.from_numpy(entry) for entry in entries]
+
     def thumbnail(self, row: int) -> Image.Image:
-        (encoded,) = self._columns["thumbnail"].entries(self.contents[row : row + 1])
-        return Image.open(io.BytesIO(encoded.tobytes()), formats=["JPEG"])
+        (encoded,) = self.entries(THUMBNAIL, [row])
+        return Image.open(io.BytesIO(encoded.numpy().tobytes()), formats=["JPEG"])
 
     def quantised(self, kind: str) -> dict[str, Quantised]:
         """Each descriptor's "tssom" or "lbg", trained now if there is none."""

@@ -1,9 +1,11 @@
 """Reads, decodes and describes files, a few at a time."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +14,8 @@ from PIL import Image
 from torch import Tensor
 
 from cbir.data.content import content_of
-from cbir.data.decoding import UnreadablePhoto, decode, is_photo
+from cbir.data.decoding import UnreadablePhoto, decode, is_photo, read_photo
 from cbir.data.discovery import Stamp
-from cbir.errors import CbirError
 from cbir.indexing.stages import PIXELS, Output, Pipeline
 from cbir.store.photos import Photo, Skipped
 from cbir.store.shards import Column
@@ -51,27 +52,27 @@ def as_batch(images: Sequence[Image.Image]) -> Tensor:
 
 def describe_file(path: Path, pipeline: Pipeline) -> dict[str, Tensor]:
     """Each descriptor's (D,) vector for one photo, which need not be in any index."""
-    try:
-        with path.open("rb") as file:
-            image = decode(file, path.name)
-    except OSError as error:
-        raise CbirError(f"cannot read {path}: {error.strerror}") from None
-    except UnreadablePhoto as error:
-        raise CbirError(f"cannot read {path}: {error}") from None
-    outputs = pipeline.run(pipeline.descriptor_keys, {PIXELS: as_batch([image])})
+    outputs = pipeline.run(pipeline.descriptor_keys, {PIXELS: as_batch([read_photo(path)])})
     return {name: output[0] for name, output in outputs.items()}
 
 
 class Describer:
     """Computes the outputs that the store lacks. A photo is decoded only if one needs pixels."""
 
-    def __init__(self, root: Path, pipeline: Pipeline, columns: Mapping[str, Column]) -> None:
-        self.root, self.pipeline, self.columns = root, pipeline, columns
+    def __init__(
+        self,
+        root: Path,
+        pipeline: Pipeline,
+        columns: Mapping[str, Column],
+        only: Container[str] | None = None,
+    ) -> None:
+        self.root, self.pipeline, self.columns, self.only = root, pipeline, columns, only
+        self.stop = Event()
 
     def __call__(self, jobs: Sequence[Job]) -> Described:
         described = Described()
         batches: dict[tuple, dict[int, Image.Image | None]] = defaultdict(dict)
-        for job in jobs:
+        for job in takewhile(lambda _: not self.stop.is_set(), jobs):
             try:
                 content, image = self._read(job)
             except UnreadablePhoto as error:
@@ -81,13 +82,15 @@ class Describer:
             else:
                 photo_id = job.known.id if job.known else None
                 described.photos[job.path] = Photo(photo_id, job.stamp, content)
-                batches[self._missing(content), image and image.size][content] = image
+                batches[self._missing(job, content), image and image.size][content] = image
         for (missing, _), images in batches.items():
             if missing:
                 self._compute(missing, images, described)
         return described
 
-    def _missing(self, content: int) -> tuple[str, ...]:
+    def _missing(self, job: Job, content: int) -> tuple[str, ...]:
+        if self.only is not None and job.path not in self.only:
+            return ()
         wanted = np.array([content])
         return tuple(name for name, column in self.columns.items() if not column.has(wanted)[0])
 
@@ -95,13 +98,13 @@ class Describer:
         return self.pipeline.sources(missing, self.columns.keys() - set(missing))
 
     def _read(self, job: Job) -> tuple[int, Image.Image | None]:
-        if job.known and PIXELS not in self._sources(self._missing(job.known.content)):
+        if job.known and PIXELS not in self._sources(self._missing(job, job.known.content)):
             return job.known.content, None
         with (self.root / job.path).open("rb") as file:
             if not is_photo(job.path, file.read(64)):
                 raise UnreadablePhoto
             content = content_of(file)
-            needs_pixels = PIXELS in self._sources(self._missing(content))
+            needs_pixels = PIXELS in self._sources(self._missing(job, content))
             return content, decode(file, job.path) if needs_pixels else None
 
     def _compute(

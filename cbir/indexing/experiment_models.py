@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from torch import Tensor
 
+from cbir.errors import CbirError
 from cbir.indexing.collection import Collection, Quantised
 from cbir.indexing.model_files import find_model, new_record, placement_arrays, weight_arrays
 from cbir.indexing.stages import digest
@@ -44,14 +45,19 @@ def trained_model(
             say(f"{name}: resuming after pass {int(model.passes_done)} of {model.total_passes}")
         saved_at = time.monotonic()
 
-        def checkpoint() -> None:
+        def checkpoint(now: bool = False) -> None:
             nonlocal saved_at
-            if time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+            if now or time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
                 with collection.store.writing() as index:
                     put_model(index, record, weight_arrays(model))
                 saved_at = time.monotonic()
 
         fit(model, vectors, checkpoint)
+        if (done := int(model.passes_done)) < model.total_passes:
+            checkpoint(now=True)
+            raise CbirError(
+                f"{name} stopped after pass {done}; the same command goes on from there"
+            )
         quantised = Quantised(model, model.to(vectors.device).place(vectors))
         with collection.store.writing() as index:
             put_model(index, record, weight_arrays(model), placement_arrays(quantised))

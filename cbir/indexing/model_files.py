@@ -5,11 +5,13 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cbir.indexing.collection import Collection, Quantised
 from cbir.models import QUANTISERS, Placement, Quantiser
 from cbir.store.models import ModelRecord, Purpose, read_models
+
+PHOTOS_IN_A_SAMPLE = 512
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def new_record(
         settings=model.settings,
         photos=collection.fingerprint,
         trained_on=len(collection),
-        newest_id=int(collection.ids.max()),
+        sample=collection.contents[:PHOTOS_IN_A_SAMPLE].astype("<i8").tobytes(),
     )
 
 
@@ -60,7 +62,7 @@ def find_model(
     return StoredModel(record, model, levels or None)
 
 
-def weight_arrays(model: Quantiser) -> dict[str, np.ndarray]:
+def weight_arrays(model: nn.Module) -> dict[str, np.ndarray]:
     return {name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()}
 
 

@@ -1,5 +1,7 @@
 """Works out what became of each known photo, without decoding anything."""
 
+import errno
+import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -66,7 +68,7 @@ def reconcile(
         if path in errors:
             changes.unreadable[path] = errors[path]
             del unsettled[path]
-        if path in errors or _lies_under(path, scan.unreachable):
+        if path in errors or _out_of_reach(path, scan.unreachable):
             changes.photos[path] = photo
         else:
             changes.removed.append(path)
@@ -74,9 +76,11 @@ def reconcile(
     return changes
 
 
-def _lies_under(path: str, unreachable: dict[str, str]) -> bool:
+def _out_of_reach(path: str, unreachable: dict[str, str]) -> bool:
     if not unreachable:
         return False
+    if path in unreachable:
+        return unreachable[path] != os.strerror(errno.ENOENT)
     return any(str(folder) in unreachable for folder in PurePosixPath(path).parents)
 
 

@@ -69,7 +69,8 @@ def _identity(module: nn.Module) -> list[Any]:
 class Pipeline:
     """Descriptors, the stages that feed them, and the thumbnail, in an order that can be run.
 
-    A stage's key covers its code's version, `settings[name]`, its weights and its inputs' keys.
+    A stage's key covers its code's version, its weights, its inputs' keys, and its `settings`
+    attribute or else `settings[name]`.
     """
 
     def __init__(
@@ -79,8 +80,6 @@ class Pipeline:
         settings: Mapping[str, Any] | None = None,
         device: torch.device | str = "cpu",
     ) -> None:
-        if not descriptors:
-            raise CbirError("no descriptor is chosen")
         self.device = torch.device(device)
         modules = {THUMBNAIL: Thumbnail(), **(supporting or {}), **descriptors}
         graph = {name: _inputs_of(module) for name, module in modules.items()}
@@ -96,7 +95,8 @@ class Pipeline:
         self.stages: dict[str, Stage] = {}
         for name in order:
             inputs = [keys[source] for source in graph[name]]
-            keys[name] = digest(_identity(modules[name]), (settings or {}).get(name, {}), inputs)
+            chosen = getattr(modules[name], "settings", (settings or {}).get(name, {}))
+            keys[name] = digest(_identity(modules[name]), chosen, inputs)
             self.stages[name] = Stage(name, modules[name].to(self.device).eval(), keys[name])
         self.descriptor_keys = {name: keys[name] for name in descriptors}
         self.stored_keys = {name: stage.key for name, stage in self.stages.items() if stage.stored}

@@ -1,17 +1,21 @@
 """Brings a store's photos and stage outputs up to date with a folder."""
 
+import math
 import time
+from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import torch
 from rich.filesize import decimal
 from torch import Tensor
 
 from cbir.data.decoding import decoder_version, is_photo
 from cbir.data.discovery import Scan, scan
+from cbir.data.masks import masks_among
 from cbir.errors import CbirError
 from cbir.indexing.describe import Described, Describer, Job
 from cbir.indexing.parallel import in_parallel
@@ -26,6 +30,7 @@ from cbir.store.shards import Column, add_shard, name_stage
 SECONDS_BETWEEN_COMMITS = 5
 BYTES_BETWEEN_COMMITS = 1 << 24
 SKIPPED_FILES_TOLD = 20
+BYTES_PER_TASK = 100_000_000
 PHOTOS_PER_TASK = {"cpu": 32, "cuda": 64}
 
 
@@ -57,6 +62,8 @@ class Update:
 def _require_photos(root: Path, store: Store) -> Scan:
     """Scans the folder. An unmounted drive looks like an empty one, so that is refused."""
     found = scan(root)
+    for mask in masks_among(root, found.files):
+        found.files.pop(mask, None)
     if not any(is_photo(path, b"") for path in found.files) and not any(
         _starts_like_a_photo(root / path) for path in found.files
     ):
@@ -80,13 +87,20 @@ def updating(root: Path, store: Store, wait: bool = True) -> AbstractContextMana
     return store.exclusive(wait)
 
 
-def update(root: Path, store: Store, pipeline: Pipeline) -> Update:
-    """Commits as it goes, so an interrupted run loses only the last few seconds."""
+def update(
+    root: Path, store: Store, pipeline: Pipeline, only: Container[str] | None = None
+) -> Update:
+    """Commits as it goes, so an interrupted run loses only the last few seconds.
+
+    With `only`, photos at other paths are catalogued and not described.
+    """
     with updating(root, store):
-        return _update(root, store, pipeline, _require_photos(root, store))
+        return _update(root, store, pipeline, _require_photos(root, store), only)
 
 
-def _update(root: Path, store: Store, pipeline: Pipeline, found: Scan) -> Update:
+def _update(
+    root: Path, store: Store, pipeline: Pipeline, found: Scan, only: Container[str] | None
+) -> Update:
     forget_damaged_arrays(store)
     changes = _record_changes(root, store, found, pipeline)
     with store.reading() as index:
@@ -96,10 +110,10 @@ def _update(root: Path, store: Store, pipeline: Pipeline, found: Scan) -> Update
     jobs = [
         Job(path, photo.stamp, photo)
         for (path, photo), done in zip(changes.photos.items(), complete, strict=True)
-        if not done
+        if not done and (only is None or path in only)
     ]
     jobs += [Job(path, stamp) for path, stamp in changes.new.items()]
-    failed = _describe(store, Describer(root, pipeline, columns), jobs)
+    failed = _describe(store, Describer(root, pipeline, columns, only), jobs)
     compaction.drop_unused_entries(store)
 
     left_out = failed.skipped.keys() | failed.unreachable.keys()
@@ -144,19 +158,31 @@ def _record_changes(root: Path, store: Store, found: Scan, pipeline: Pipeline) -
     return changes
 
 
+def _tasks(jobs: list[Job], most: int) -> Iterator[list[Job]]:
+    """Runs of files that are large enough to batch, and small enough to share out and to await."""
+    most = min(most, math.ceil(len(jobs) / torch.get_num_threads()))
+    task: list[Job] = []
+    for job in jobs:
+        task.append(job)
+        if len(task) == most or sum(one.stamp.size for one in task) > BYTES_PER_TASK:
+            yield task
+            task = []
+    if task:
+        yield task
+
+
 def _describe(store: Store, describer: Describer, jobs: list[Job]) -> Described:
     """Returns the files that could not be described."""
     failed, pending = Described(), Described()
     if not jobs:
         return failed
     say(f"Describing {counted(len(jobs), 'file')}")
-    step = PHOTOS_PER_TASK[describer.pipeline.device.type]
-    tasks = (jobs[start : start + step] for start in range(0, len(jobs), step))
+    tasks = _tasks(jobs, PHOTOS_PER_TASK[describer.pipeline.device.type])
     files_done = bytes_done = 0
     committed_at = time.monotonic()
     with (
         progress("Describing", len(jobs)) as bar,
-        closing(in_parallel(describer, tasks)) as results,
+        closing(in_parallel(describer, tasks, describer.stop)) as results,
     ):
         try:
             for result in results:
@@ -164,7 +190,9 @@ def _describe(store: Store, describer: Describer, jobs: list[Job]) -> Described:
                 failed.absorb(Described(skipped=result.skipped, unreachable=result.unreachable))
                 files = len(result.photos) + len(result.skipped) + len(result.unreachable)
                 files_done, bytes_done = files_done + files, bytes_done + result.bytes
-                bar.advance(files, f"needs {decimal(bytes_done * len(jobs) // files_done)} of disk")
+                bar.advance(
+                    files, f"needs {decimal(bytes_done * len(jobs) // max(files_done, 1))} of disk"
+                )
                 overdue = time.monotonic() - committed_at > SECONDS_BETWEEN_COMMITS
                 if overdue or pending.bytes > BYTES_BETWEEN_COMMITS:
                     _commit(store, describer.pipeline, pending)

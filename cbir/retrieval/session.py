@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TypeAlias
 from torch import Tensor
 
 from cbir.data.content import content_of
+from cbir.data.paths import photo_path, user_path
 from cbir.errors import CbirError, require_count
 from cbir.retrieval.batch import QueryBatch
 from cbir.retrieval.method import Method
@@ -96,50 +98,63 @@ class Session:
     def _graded(self, names: dict[Verdict, PhotoNames]) -> tuple[Example, ...]:
         graded: dict[object, Example] = {}
         for verdict, group in names.items():
-            for name in (
-                [group] if isinstance(group, str) or not isinstance(group, Iterable) else group
-            ):
+            for name in _listed(group):
                 for example in self._examples(name, verdict):
                     key = example.photo if isinstance(example.photo, int) else name
                     if graded.setdefault(key, example).verdict != example.verdict:
-                        shown = name.path if isinstance(name, Hit) else name
-                        raise CbirError(f"{shown} is given two different grades at once")
+                        raise CbirError(f"the photo {name} is given two different grades at once")
         return tuple(graded.values())
 
-    def _examples(self, name: PhotoName, verdict: Verdict) -> list[Example]:
-        if isinstance(name, Hit | Integral | int):
-            photo = name.id if isinstance(name, Hit) else int(name)
-            if not 0 < photo < 1 << 63 or self.collection.rows_of_ids([photo])[0] == NO_ROW:
-                raise CbirError(f"no photo in the index has the id {photo}")
-            return [Example(photo, verdict)]
-        row = self._row_of(Path(name))
+    def _examples(self, name: int | str, verdict: Verdict) -> list[Example]:
+        if isinstance(name, int):
+            if not 0 < name < 1 << 63 or self.collection.rows_of_ids([name])[0] == NO_ROW:
+                raise CbirError(f"no photo in the index has the id {name}")
+            return [Example(name, verdict)]
+        row = self.collection.row_of_path(name)
+        file = photo_path(self.root, name) if row is None else self.root / name
+        content = _content_if_readable(file)
+        row = self._row_of(file, content) if row is None else row
         if row is None:
-            inside = self.root / name
-            return [
-                self._from_file(inside if inside.exists() else Path(name).expanduser(), verdict)
-            ]
-        photo, file = int(self.collection.ids[row]), self.root / self.collection.path(row)
-        if self._edited(file, row):
+            return [self._from_file(file, verdict)]
+        photo = int(self.collection.ids[row])
+        if content not in (None, self.collection.contents[row]):  # edited since it was indexed
             return [Example(photo, Verdict.SKIPPED), self._from_file(file, verdict)]
         return [Example(photo, verdict)]
 
-    def _row_of(self, path: Path) -> int | None:
-        if (row := self.collection.row_of_path(path.as_posix())) is not None:
-            return row
-        path = path.expanduser().absolute()
-        for spelling in (path, path.parent.resolve() / path.name, path.resolve()):
-            if spelling.is_relative_to(self.root):
-                row = self.collection.row_of_path(spelling.relative_to(self.root).as_posix())
-                if row is not None:
-                    return row
-        return None
-
-    def _edited(self, file: Path, row: int) -> bool:
-        try:
-            with file.open("rb") as opened:
-                return content_of(opened) != self.collection.contents[row]
-        except OSError:
-            return False
+    def _row_of(self, file: Path, content: int | None) -> int | None:
+        """The indexed photo that is this very file, by whatever links it was named."""
+        if content is not None:
+            for row in (self.collection.contents == content).nonzero()[0].tolist():
+                with suppress(OSError):
+                    if file.samefile(self.root / self.collection.path(row)):
+                        return row
+        resolved = user_path(file)
+        if not resolved.is_relative_to(self.root):
+            return None
+        return self.collection.row_of_path(resolved.relative_to(self.root).as_posix())
 
     def _from_file(self, file: Path, verdict: Verdict) -> Example:
         return Example({name: row.tolist() for name, row in self._describe(file).items()}, verdict)
+
+
+def _listed(names: object) -> list[int | str]:
+    """Ids and paths."""
+    if isinstance(names, Hit):
+        return [names.id]
+    if isinstance(names, str | bytes | os.PathLike):
+        return [os.fsdecode(names)]
+    if isinstance(names, Tensor):
+        return _listed(names.tolist())
+    if isinstance(names, Integral) and not isinstance(names, bool):
+        return [int(names)]
+    if isinstance(names, Iterable):
+        return [name for one in names for name in _listed(one)]
+    raise CbirError(f"a photo is named by a hit, an id or a path, not by {type(names).__name__}")
+
+
+def _content_if_readable(file: Path) -> int | None:
+    try:
+        with file.open("rb") as opened:
+            return content_of(opened)
+    except OSError:
+        return None

@@ -1,3 +1,10 @@
-from cbir.store.store import DamagedIndex, IndexBusy, Store, Transaction, default_folder
+from cbir.store.store import (
+    DamagedIndex,
+    IndexBusy,
+    Store,
+    Transaction,
+    UnwritableIndex,
+    default_folder,
+)
 
-__all__ = ["DamagedIndex", "IndexBusy", "Store", "Transaction", "default_folder"]
+__all__ = ["DamagedIndex", "IndexBusy", "Store", "Transaction", "UnwritableIndex", "default_folder"]

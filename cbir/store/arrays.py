@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -46,8 +47,8 @@ class ArrayFiles:
             raise DamagedArray(f"{name!r} is not an array's name")
         try:
             return np.asarray(np.lib.format.open_memmap(self.folder / name, mode="c"))
-        except (FileNotFoundError, ValueError) as error:
-            raise DamagedArray(f"{name} is missing or cut short") from error
+        except (FileNotFoundError, ValueError, SyntaxError, TypeError, TokenError) as error:
+            raise DamagedArray(f"{name} is missing or spoilt") from error
 
     def map_named(self, name: str) -> dict[str, np.ndarray]:
         record = self.map(name)

@@ -21,7 +21,7 @@ class ModelRecord:
     settings: dict[str, Any]
     photos: str  # the fingerprint of the photos that `placement` places
     trained_on: int
-    newest_id: int  # photos with higher ids came after training
+    sample: bytes  # the lowest contents of the photos that it was trained on
     chosen: int = 0  # highest for the model that was trained, or asked for, last
     weights: str = ""
     placement: str | None = None  # None while training is unfinished

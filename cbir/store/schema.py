@@ -20,7 +20,7 @@ STATEMENTS = (
     """CREATE TABLE models (
         key TEXT PRIMARY KEY, purpose TEXT NOT NULL, kind TEXT NOT NULL, stage TEXT NOT NULL,
         settings TEXT NOT NULL, photos TEXT NOT NULL, trained_on INTEGER NOT NULL,
-        newest_id INTEGER NOT NULL, chosen INTEGER NOT NULL, weights TEXT NOT NULL,
+        sample BLOB NOT NULL, chosen INTEGER NOT NULL, weights TEXT NOT NULL,
         placement TEXT)""",
 )
 

@@ -27,7 +27,11 @@ class DamagedIndex(CbirError):
     pass
 
 
-class IndexBusy(CbirError):
+class UnwritableIndex(CbirError):
+    pass
+
+
+class IndexBusy(UnwritableIndex):
     pass
 
 
@@ -62,7 +66,13 @@ class Store:
     @classmethod
     def of(cls, root: Path, chosen: str | os.PathLike[str] | None = None) -> "Store":
         """The index of the photo folder `root`, in the folder that the user chose if they did."""
-        return cls(default_folder(root) if chosen is None else user_path(chosen))
+        if chosen is None:
+            return cls(default_folder(root))
+        if user_path(chosen).is_relative_to(root):
+            raise CbirError(
+                f"the index {chosen} is inside the photo folder, where nothing is written"
+            )
+        return cls(user_path(chosen))
 
     def exists(self) -> bool:
         with self._explaining("read"):
@@ -145,6 +155,7 @@ class Store:
 
     @contextmanager
     def _explaining(self, action: str) -> Iterator[None]:
+        failure = UnwritableIndex if action == "write" else CbirError
         damaged = f"the index at {self.folder} is damaged"
         try:
             yield
@@ -152,10 +163,10 @@ class Store:
             raise DamagedIndex(f"{damaged}: {error}; `cbir index` repairs it") from error
         except OSError as error:
             cause = "it is not a folder" if self.folder.is_file() else error.strerror or error
-            raise CbirError(f"cannot {action} the index at {self.folder}: {cause}") from error
+            raise failure(f"cannot {action} the index at {self.folder}: {cause}") from error
         except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
                 remedy = f"delete {self.catalogue.name} there and index again"
                 raise DamagedIndex(f"{damaged}: {error}; {remedy}") from error
-            raise CbirError(f"cannot {action} the index at {self.folder}: {error}") from error
+            raise failure(f"cannot {action} the index at {self.folder}: {error}") from error

@@ -40,7 +40,7 @@ def summarise(store: Store) -> dict[str, Any]:
                     "trained_on": model.trained_on,
                 }
                 for model in read_models(index)
-                if model.placement
+                if model.placement or model.chosen
             ],
             "skipped": [
                 {"path": path, "reason": entry.reason}

@@ -13,18 +13,18 @@ from cbir.training.rule import Model, Rule
 __all__ = ["fit", "rule_for", "run_passes"]
 
 
-def rule_for(model: Quantiser, vectors: Tensor) -> Rule:
+def rule_for(model: Quantiser) -> type[Rule]:
     if isinstance(model, TSSOM):
-        return BatchSOM(model, vectors)
+        return BatchSOM
     if isinstance(model, LBG):
-        return Lloyd(model, vectors)
+        return Lloyd
     raise TypeError(f"there is no training rule for {type(model).__name__}")
 
 
 def run_passes(
     model: Model, vectors: Tensor, after_pass: Callable[[], None] = lambda: None
 ) -> Model:
-    rule = rule_for(model.to(vectors.device), vectors)
+    rule = rule_for(model)(model.to(vectors.device), vectors)
     for _ in range(rule.passes_left):
         rule.step()
         after_pass()

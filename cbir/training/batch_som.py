@@ -110,11 +110,18 @@ class BatchSOM(Rule[TSSOM]):
         codebook[unreached] = kept
 
     def measure(self) -> dict[str, float]:
-        side, codebook = self.model.levels[self.level], self.model.codebooks[self.level]
-        best, second = self.search.nearest(codebook, ranks=2)
-        return {
-            f"quantisation_error/{side}x{side}": self.search.distances(codebook, best)
-            .mean()
-            .item(),
-            f"topographic_error/{side}x{side}": topographic_error(best, second, side),
-        }
+        return _errors(self.model, self.level, self.search)
+
+    @classmethod
+    def final_errors(cls, model: TSSOM, vectors: Tensor) -> dict[int, dict[str, float]]:
+        levels = enumerate(model.searches(vectors))
+        return {(level + 1) * model.passes: _errors(model, level, one) for level, one in levels}
+
+
+def _errors(som: TSSOM, level: int, search: UnitSearch) -> dict[str, float]:
+    side, codebook = som.levels[level], som.codebooks[level]
+    best, second = search.nearest(codebook, ranks=2)
+    return {
+        f"quantisation_error/{side}x{side}": search.distances(codebook, best).mean().item(),
+        f"topographic_error/{side}x{side}": topographic_error(best, second, side),
+    }

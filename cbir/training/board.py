@@ -15,7 +15,18 @@ from cbir.progress import printable
 
 # TensorBoard takes its columns from a single run, so every run declares the same ones.
 HPARAMS = ("script", "collection", "descriptors", "model", "method", "overrides", "seed")
-METRICS = ("recall", "relative_precision_round_1", "quantisation_error", "topographic_error")
+METRICS = (
+    "recall",
+    "relative_precision_round_1",
+    "quantisation_error",
+    "topographic_error",
+    "mean_average_precision",
+)
+
+
+def plain_text(text: str) -> str:
+    """Text that Matplotlib will not read as mathematics."""
+    return printable(text).replace("$", r"\$")
 
 
 def log_hparams(

@@ -1,45 +1,91 @@
-"""The Lightning loop for a TS-SOM or an LBG codebook. One step is one pass over the vectors."""
+"""The Lightning loop. One step is one pass over all the data."""
 
 import logging
+import signal
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import pytorch_lightning as pl
 import torch
 from numpy.typing import ArrayLike
 from pytorch_lightning.loggers import Logger
-from torch import Tensor
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from torch import Tensor, nn
 
-from cbir.models import Quantiser
 from cbir.training import rule_for
 from cbir.training.rule import Model
 
 
-class QuantiserLoop(pl.LightningModule):
+class Stepper(Protocol):
+    @property
+    def passes_left(self) -> int: ...
+
+    def step(self) -> None: ...
+
+    def measure(self) -> dict[str, float]: ...
+
+
+class PassLoop(pl.LightningModule):
+    """Steps what `start` makes once the model is on its device. That owns any optimiser."""
+
     def __init__(
-        self, model: Quantiser, vectors: Tensor, after_pass: Callable[[], None], name: str
+        self,
+        model: nn.Module,
+        start: Callable[[torch.device], Stepper],
+        passes: range,
+        after_pass: Callable[[], None],
+        prefix: str = "",
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.model, self.vectors, self.after_pass, self.name = model, vectors, after_pass, name
+        self.model, self.start, self.passes = model, start, passes
+        self.after_pass, self.prefix = after_pass, prefix
 
     def configure_optimizers(self) -> None:
         return None
 
     def train_dataloader(self) -> range:
-        return range(int(self.model.passes_done), self.model.total_passes)
+        return self.passes
 
     def on_train_start(self) -> None:
-        self.rule = rule_for(self.model, self.vectors.to(self.device))
+        self.stepper = self.start(self.device)
 
     def training_step(self, pass_number: int) -> None:
-        self.rule.step()
+        self.stepper.step()
         if self.logger:
-            errors = {f"{self.name}/{key}": error for key, error in self.rule.measure().items()}
+            errors = {self.prefix + key: error for key, error in self.stepper.measure().items()}
             self.logger.log_metrics(errors, step=pass_number + 1)
         self.after_pass()
+        self.trainer.should_stop = not self.stepper.passes_left
+
+    def run(self, logger: Logger | None = None, **trainer_options: Any) -> None:
+        options: dict[str, Any] = {
+            "accelerator": "cuda" if torch.cuda.is_available() else "cpu",
+            "devices": 1,
+            "plugins": [LightningEnvironment()],  # one process, also inside a SLURM job
+            "max_epochs": 1,
+            "logger": logger or False,
+            "enable_checkpointing": False,
+            "enable_progress_bar": False,
+            "enable_model_summary": False,
+        }
+        on_interrupt = signal.getsignal(signal.SIGINT)
+        with _without_advice():
+            trainer = pl.Trainer(**options | trainer_options)
+            try:
+                trainer.fit(self)
+            except SystemExit as ending:
+                # Lightning answers Ctrl-C by ignoring further ones and ending the caller's program.
+                if isinstance(ending.__context__, KeyboardInterrupt):
+                    if signal.getsignal(signal.SIGINT) != on_interrupt:
+                        signal.signal(signal.SIGINT, on_interrupt)
+                    raise KeyboardInterrupt from None
+                if not trainer.received_sigterm:
+                    raise
+        if trainer.received_sigterm:
+            raise SystemExit(128 + signal.SIGTERM)  # Lightning's own status would be success
 
 
 @contextmanager
@@ -73,18 +119,13 @@ def fit(
     `logger`, the errors after each pass are logged under `name`. Other options go to Lightning's
     `Trainer`; the default is one CUDA GPU if there is one.
     """
-    vectors = torch.as_tensor(vectors)
+    rows = torch.as_tensor(vectors)
     if model.passes_done == model.total_passes:
         model.passes_done.zero_()
-    options: dict[str, Any] = {
-        "accelerator": "cuda" if torch.cuda.is_available() else "cpu",
-        "devices": 1,
-        "max_epochs": 1,
-        "logger": logger or False,
-        "enable_checkpointing": False,
-        "enable_progress_bar": False,
-        "enable_model_summary": False,
-    }
-    with _without_advice():
-        pl.Trainer(**options | trainer_options).fit(QuantiserLoop(model, vectors, after_pass, name))
-    return model.to(vectors.device)
+
+    def start(device: torch.device) -> Stepper:
+        return rule_for(model)(model, rows.to(device))
+
+    passes = range(int(model.passes_done), model.total_passes)
+    PassLoop(model, start, passes, after_pass, f"{name}/").run(logger, **trainer_options)
+    return model.to(rows.device)

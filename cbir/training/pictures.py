@@ -15,7 +15,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from cbir.models import TSSOM, Placement, Quantiser
 from cbir.progress import printable
-from cbir.training.board import log_figure, log_image
+from cbir.training.board import log_figure, log_image, plain_text
 
 MOSAIC_SIDE, LARGEST_CELL, SMALLEST_CELL = 2048, 160, 4
 PROJECTOR_PHOTOS, SPRITE_CELL = 1600, 40
@@ -40,7 +40,7 @@ class ModelPictures:
         self, writer: SummaryWriter, thumbnail: Callable[[int], Image.Image], collection: str
     ) -> None:
         self.writer, self.thumbnail = writer, thumbnail
-        self.collection = printable(collection).replace("$", r"\$")
+        self.collection = plain_text(collection)
         self._cell = lru_cache(maxsize=1 << 16)(self._square)
 
     def _square(self, row: int, side: int) -> np.ndarray:

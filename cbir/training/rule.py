@@ -46,6 +46,11 @@ class Rule(ABC, Generic[Model]):
     def measure(self) -> dict[str, float]:
         """The errors after the last pass, named as TensorBoard shows them."""
 
+    @classmethod
+    def final_errors(cls, model: Model, vectors: Tensor) -> dict[int, dict[str, float]]:
+        """A trained model's errors, by the pass after which each level was frozen."""
+        return {model.total_passes: cls(model, vectors).measure()}
+
     def step(self) -> None:
         self.update(self.accumulate())
         self.model.passes_done += 1

@@ -100,7 +100,7 @@ def test_describe_goes_on_past_a_bad_file(cbir, photos):
         (["index", "gone"], "does not exist"),
         (["index", "photos/red/0.png"], "is a file"),
         (["index", "photos", "--descriptors", "nope"], "choose from"),
-        (["index", "photos", "--index", "photos/red/0.png"], "not a folder"),
+        (["index", "photos/blue", "--index", "photos/red/0.png"], "not a folder"),
         (["info", "photos"], "no index yet"),
         (["search", "photos", "--method", "nope"], "choose from"),
         (["search", "photos", "--like", "gone.png"], "cannot read gone.png"),

@@ -9,6 +9,7 @@ import threading
 import time
 
 import pytest
+import torch
 
 from cbir import CbirError, Index
 from cbir.app.cli import main
@@ -24,6 +25,7 @@ PROCESSES.set_forkserver_preload(["cbir.api", "cbir.app.cli", "pytest", "tests.p
 
 def index_command(root, index, kill_at_flush=None, max_file_bytes=None):
     update.BYTES_BETWEEN_COMMITS = 0
+    torch.set_num_threads(2)
     real_fsync, flushes = os.fsync, iter(range(10**6))
 
     def fsync(descriptor):

@@ -122,6 +122,9 @@ def test_nothing_is_written_into_the_photo_folder(cbir, photos, monkeypatch):
         ("train modle=lbg", "modle"),
         ("train model=nope", "choose from lbg"),
         ("train seed=1,2", "sweep"),
+        ("train seed=99999999999999999999", "seed must be"),
+        ("evaluate method=null", "chooses nothing"),
+        ("train data.root=photos +trainer.limit_train_batches=3", "stopped after pass 3"),
         ("evaluate data.root=photos classes=rde", "no class 'rde'"),
         ("evaluate data.root=photos classes=lonely", "has one photo"),
         ("evaluate data.root=photos/red", "no classes"),
@@ -138,3 +141,4 @@ def test_bad_input_gets_one_line(cbir, photos, arguments, cause):
     result = cbir(*arguments.split(), code=1)
     assert result.err.splitlines()[-1].startswith("error: ")
     assert cause in result.err.splitlines()[-1]
+    assert "Error executing" not in result.err

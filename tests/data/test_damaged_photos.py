@@ -57,7 +57,7 @@ def test_failing_disk():
         def read(self, size=-1):
             raise OSError(errno.EIO, "Input/output error")
 
-    with pytest.raises(UnreadablePhoto, match="cannot be read: Input/output error"):
+    with pytest.raises(OSError, match="Input/output"):
         decode(Failing())
 
 

@@ -227,13 +227,16 @@ def test_ctrl_c_keeps_the_work_done(tmp_path, monkeypatch):
         patch.setattr(describe, "decode", interrupted)
         with pytest.raises(KeyboardInterrupt):
             folder.update()
-    assert folder.update() == (8, 0, 0, 0, 8)
+    kept = len(folder.collection())
+    assert 0 < kept < 40
+    assert folder.update() == (40 - kept, 0, 0, 0, 40 - kept)
     folder.assert_right()
 
 
-def test_a_damaged_array_is_named_and_then_repaired(folder):
+@pytest.mark.parametrize("damage", [lambda b: b[:-10], lambda b: b[:40] + bytes(60) + b[100:]])
+def test_a_damaged_array_is_named_and_then_repaired(folder, damage):
     for file in folder.store.arrays.folder.iterdir():
-        file.write_bytes(file.read_bytes()[:-10])
+        file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(CbirError, match="`cbir index` repairs it"):
         folder.collection()
     assert folder.update() == (0, 0, 0, 0, 24)
@@ -303,3 +306,23 @@ def test_a_faulty_descriptor_is_named(folder, forward, message):
     faulty.forward = forward
     with pytest.raises(CbirError, match=message):
         update(folder.root, folder.store, Pipeline({"mine": faulty}))
+
+
+def test_a_passing_error_neither_drops_a_photo_nor_skips_one_for_good(folder, monkeypatch):
+    before, real_stat = folder.ids(), os.stat
+    write_photo(folder.root / "new.png", 1)
+
+    def stat(path, **options):
+        if str(path).endswith("red/0.png"):
+            raise OSError(5, "Input/output error")
+        return real_stat(path, **options)
+
+    def out_of_memory(*_):
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", stat)
+        patch.setattr("cbir.data.decoding.shrink", out_of_memory)
+        assert folder.update() == (0, 0, 0, 0, 0)
+    assert (list(folder.found.skipped), folder.ids()) == (["new.png", "red/0.png"], before)
+    assert folder.update() == (1, 0, 0, 0, 1)

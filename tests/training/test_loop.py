@@ -1,4 +1,5 @@
 import copy
+import signal
 
 import pytest
 import torch
@@ -53,3 +54,13 @@ def test_a_gpu_trains_as_good_a_model(model):
     fitted = [cbir.training.fit(model(), vectors, accelerator=where) for where in ("cpu", "cuda")]
     on_cpu, on_gpu = ((one.codebook[one(vectors)] - vectors).norm(dim=1).mean() for one in fitted)
     assert on_gpu == pytest.approx(float(on_cpu), rel=0.03)
+
+
+@pytest.mark.parametrize(("number", "ending"), [(2, KeyboardInterrupt), (15, SystemExit)])
+def test_a_signal_is_not_taken_for_success(number, ending, monkeypatch):
+    monkeypatch.setenv("SLURM_NTASKS", "4")
+    handler = signal.getsignal(number)
+    with pytest.raises(ending) as raised:
+        cbir.training.fit(TSSOM(6), clusters(50, 6), lambda: signal.raise_signal(number))
+    assert getattr(raised.value, "code", 143) == 143
+    assert signal.getsignal(number) == handler

@@ -1,0 +1,120 @@
+"""What `cbir regions` and `cbir teach` do."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from PIL import Image
+
+from cbir.app.output import JSON_VERSION
+from cbir.config import device_of, search_config
+from cbir.data.decoding import read_photo
+from cbir.data.paths import user_path
+from cbir.errors import CbirError
+from cbir.indexing.lessons import teach
+from cbir.progress import say
+from cbir.regions import Labeller, RegionClassifier, Regions
+from cbir.regions.overlay import overlay, winners
+from cbir.store import Store
+
+
+def _out_folder(out: str | None, images: Sequence[Path]) -> Path:
+    folders = {image.parent for image in images}
+    if out is not None:
+        if user_path(out) in folders:
+            raise CbirError(f"--out {out} is the photos' own folder, where nothing is written")
+        return user_path(out)
+    here = user_path("regions")
+    if here in folders or here.parent in folders:
+        return platformdirs.user_data_path("cbir", appauthor=False) / "regions"
+    return here
+
+
+def _as_data(regions: Regions) -> list[dict[str, Any]]:
+    shares = (regions.map.flatten().bincount() / regions.map.numel()).tolist()
+    rows = zip(shares, winners(regions), regions.scores.tolist(), strict=True)
+    return [
+        {
+            "id": number,
+            "area": round(share, 5),
+            "category": category,
+            "scores": {
+                name: round(s, 4) for name, s in zip(regions.categories, scores, strict=True)
+            },
+        }
+        for number, (share, category, scores) in enumerate(rows)
+    ]
+
+
+def label_photos(names: Sequence[str], weights: str, out: str | None) -> list[dict[str, Any]]:
+    """Writes three files for each photo that can be read, and says why another cannot."""
+    images = [user_path(name) for name in names]
+    folder = _out_folder(out, images)
+    labeller = Labeller.load(weights).to(device_of(search_config()))
+    documents: list[dict[str, Any]] = []
+    stems = set()
+    for name, image in zip(names, images, strict=True):
+        try:
+            photo = read_photo(image)
+        except CbirError as error:
+            say(f"error: {error}")
+            continue
+        regions = labeller(photo)
+        stem = image.stem[:60]
+        while stem.casefold() in stems:
+            stem = f"{stem}-{len(documents) + 1}"
+        stems.add(stem.casefold())
+        picture, ids, data = (
+            folder / f"{stem}.regions{end}" for end in (".png", ".map.png", ".json")
+        )
+        document = {
+            "path": name,
+            "picture": str(picture),
+            "map": str(ids),
+            "json": str(data),
+            "regions": _as_data(regions),
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        overlay(photo, regions, numbered=True).save(picture, compress_level=3)
+        Image.fromarray(regions.map.byte().numpy(force=True)).save(ids)
+        data.write_text(json.dumps({"version": JSON_VERSION, **document}, indent=1), "utf-8")
+        documents.append(document)
+    return documents
+
+
+def _marked(text: str) -> list[tuple[str, int]]:
+    match = re.fullmatch(r"(?s)(.+):(\d{1,3}(?:,\d{1,3})*)", text)
+    if not match:
+        raise CbirError(f"{text!r} must be a photo and region numbers, as in beach.jpg:3,7")
+    photo = str(Path(match[1]).expanduser()) if match[1].startswith("~/") else match[1]
+    return [(photo, int(number)) for number in match[2].split(",")]
+
+
+def teach_category(
+    folder: str,
+    name: str,
+    out: str,
+    weights: str,
+    yes: Sequence[str],
+    no: Sequence[str],
+    sample: int,
+    index_folder: str | None,
+) -> None:
+    root, file, category = user_path(folder), user_path(out), "_".join(name.lower().split())
+    if not re.fullmatch(r"[\w-]{1,40}", category):
+        raise CbirError(f"a category's name is up to 40 letters, digits and spaces, not {name!r}")
+    if file.suffix != ".safetensors" or file.is_relative_to(root):
+        raise CbirError(f"--out must end in .safetensors and lie outside the photo folder: {out}")
+    if file.exists() and file != user_path(weights):
+        raise CbirError(f"{out} exists; to add to its categories, also give --weights {out}")
+    marks = {region: True for text in yes for region in _marked(text)}
+    for region in (region for text in no for region in _marked(text)):
+        if marks.setdefault(region, False):
+            raise CbirError(f"region {region[1]} of {region[0]} is marked both yes and no")
+    classifier, device = RegionClassifier.load(weights), device_of(search_config())
+    store = Store.of(root, index_folder)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    teach(classifier, category, root, store, marks, sample, device).save(file)

@@ -1,0 +1,51 @@
+"""How well region classifiers agree with masks."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cbir.regions.classifier import THRESHOLD
+from cbir.regions.labelled import LabelledRegions
+
+
+def precision_recall(scores: Tensor, positive: Tensor, negative: Tensor) -> tuple[Tensor, Tensor]:
+    """One point for each distinct score, highest first, with pixels as the unit."""
+    known = positive + negative > 0
+    distinct, index = (-scores[known]).unique(return_inverse=True)
+    found, wrong = (
+        torch.bincount(index, pixels[known].double(), len(distinct)).cumsum(0)
+        for pixels in (positive, negative)
+    )
+    return found / (found + wrong), found / found[-1]
+
+
+def average_precision(scores: Tensor, positive: Tensor, negative: Tensor) -> float:
+    precision, recall = precision_recall(scores, positive, negative)
+    return float(precision @ recall.diff(prepend=recall.new_zeros(1)))
+
+
+def measure_categories(scores: Tensor, regions: LabelledRegions) -> dict[str, dict[str, Any]]:
+    """For each category that the masks hold. Rates are over regions, each going by its majority."""
+    measures = {}
+    for at, (name, photos) in enumerate(
+        zip(regions.categories, regions.photos_holding().tolist(), strict=True)
+    ):
+        if not photos:
+            continue
+        column, positive, negative = scores[:, at], regions.positive[:, at], regions.negative[:, at]
+        known = positive + negative > 0
+        member, accepted = (positive > negative)[known], column[known] >= THRESHOLD
+        false_positives, false_negatives = (accepted & ~member).sum(), (member & ~accepted).sum()
+        measures[name] = {
+            "photos": photos,
+            "regions": len(member),
+            "members": int(member.sum()),
+            "false_positives": int(false_positives),
+            "false_negatives": int(false_negatives),
+            "classification_rate": float((member == accepted).double().mean()),
+            "false_positive_rate": float(false_positives / (~member).sum().clamp(min=1)),
+            "false_negative_rate": float(false_negatives / member.sum().clamp(min=1)),
+            "average_precision": average_precision(column, positive, negative),
+        }
+    return measures

@@ -1,0 +1,8 @@
+# With a further receptive field for DINOv2's patch features.
+defaults:
+  - regions
+  - _self_
+
+backbone:
+  name: vit_small_patch14_dinov2.lvd142m
+  side: 168

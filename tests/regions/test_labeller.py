@@ -1,0 +1,89 @@
+import pytest
+import torch
+from PIL import Image
+
+import cbir
+from cbir.data.demo import write_demo
+from cbir.models.backbone import Backbone, Tokens
+from cbir.regions.classifier import RegionClassifier
+from cbir.regions.overlay import colour_of, overlay
+from cbir.regions.pooling import RegionPatches
+
+CATEGORIES = (
+    "brick cloud fur grass ice road rock sand skin tree water cloth internal_wall tarmac wood sky"
+)
+
+
+@pytest.fixture(scope="module", params=["classic", "dinov2"])
+def labeller(request):
+    labeller = cbir.regions.Labeller.load(request.param)
+    try:
+        labeller(Image.new("RGB", (8, 8)))
+    except cbir.CbirError as error:
+        pytest.skip(str(error))
+    return labeller
+
+
+@pytest.mark.parametrize("size", [(1, 1), (500, 3), (40, 30), (900, 1200)])
+@pytest.mark.parametrize("mode", ["RGB", "L", "RGBA", "P"])
+def test_any_image_gets_a_map_of_its_own_size(labeller, size, mode):
+    found = labeller(Image.effect_noise(size, 80).convert(mode))
+    assert found.categories == CATEGORIES.split()
+    assert found.map.shape == size[::-1]
+    assert found.map.unique().tolist() == list(range(len(found.scores)))
+    assert found.scores.shape[1] == 16
+    assert ((found.scores >= 0) & (found.scores <= 1)).all()
+
+
+def test_the_shipped_weights_see_sky_and_grass_in_real_photos(labeller, shared):
+    for folder, category, rows in (
+        ("horses", "grass", slice(-40, None)),
+        ("beach", "sky", slice(15)),
+    ):
+        shares = []
+        for file in sorted((shared / "data/corel1k" / folder).iterdir())[:9]:
+            found = labeller(Image.open(file))
+            shares.append(found.scores[found.map[rows], found.categories.index(category)].mean())
+        assert torch.stack(shares).mean() > 0.35
+
+
+def test_the_shipped_weights_find_the_sky_of_generated_scenes(labeller, tmp_path):
+    write_demo(tmp_path / "demo", 8)
+    top, bottom = [], []
+    for file in (tmp_path / "demo/images").iterdir():
+        found = labeller(Image.open(file))
+        sky = found.scores[found.map, found.categories.index("sky")]
+        top.append(sky[:20].mean())
+        bottom.append(sky[-20:].mean())
+    assert torch.stack(top).mean() > 0.5 > 0.1 > torch.stack(bottom).mean()
+
+
+def test_patches_are_pooled_by_overlap():
+    patches = torch.tensor([[[[1.0, 0], [0, 1]]]])
+    segmentation = torch.tensor([[[[0, 0, 0, 1]]]], dtype=torch.uint8)
+    (pooled,) = RegionPatches()(Tokens(None, patches), segmentation)
+    # Overlaps of 2 and 1 weigh 4 to 1, and each vector's root mean square becomes 24.
+    assert pooled.tolist() == [[33, 8], [0, 34]]
+
+
+def test_an_overlay_colours_only_confident_regions_by_their_narrowest_category():
+    region_map = torch.arange(3).repeat_interleave(128).expand(100, -1)
+    scores = torch.tensor([[0.9, 0.1], [0.9, 0.7], [0.5, 0.5]])
+    regions = cbir.regions.Regions(region_map, scores, ["sky", "cloud"])
+    picture = overlay(Image.new("RGB", (384, 100)), regions)
+    for x, colour in ((60, colour_of("sky")), (190, colour_of("cloud")), (320, (0, 0, 0))):
+        assert picture.getpixel((390 + x, 50)) == pytest.approx([0.7 * c for c in colour], abs=1)
+
+
+def test_a_failed_download_names_the_offline_choices(monkeypatch):
+    def offline(*arguments, **options):
+        raise ConnectionError
+
+    monkeypatch.setattr("timm.create_model", offline)
+    with pytest.raises(cbir.CbirError, match="--weights classic"):
+        Backbone()(torch.zeros(1, 3, 9, 9, dtype=torch.uint8))
+
+
+def test_unknown_weights_are_named():
+    with pytest.raises(cbir.CbirError, match="neither a file nor classic or dinov2"):
+        RegionClassifier.load("dino")
