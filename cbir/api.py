@@ -18,6 +18,10 @@ from cbir.indexing.search_models import search_model
 from cbir.indexing.stages import Pipeline
 from cbir.indexing.update import Update, update, updating
 from cbir.progress import counted, say
+from cbir.regions.classifier import SHIPPED, RegionClassifier
+from cbir.regions.layout import CELLS, MEMBERSHIPS
+from cbir.retrieval.semantic import Sketch, load_sketch
+from cbir.retrieval.semantic.sketch_file import with_metric
 from cbir.retrieval.session import PhotoNames, Session
 from cbir.store import Store, UnwritableIndex
 from cbir.store.search_setup import SearchSetup
@@ -46,8 +50,9 @@ class Index:
         descriptors: str | Sequence[str] | None = None,
         index: PathName | None = None,
         wait: bool = True,
+        weights: PathName | None = None,
     ) -> "Index":
-        """Creates the index or brings it up to date. It remembers `descriptors` for next time.
+        """Creates the index or brings it up to date. It remembers `descriptors` and `weights`.
 
         If another process is writing, this waits, or with `wait=False` raises `IndexBusy`.
         """
@@ -56,8 +61,13 @@ class Index:
         earlier = SearchSetup.read(store)
         presets = preset_names(descriptors) if descriptors is not None else None
         presets = presets or (earlier.presets if earlier else None)
-        pipeline = pipeline_of(search_config(presets))
-        setup = SearchSetup(presets, list(pipeline.descriptor_keys), pipeline.stored_keys, False)
+        labelling = earlier.weights if earlier else None
+        if weights is not None:
+            labelling = str(weights if weights in SHIPPED else user_path(weights))
+        pipeline = _pipeline_for(presets, labelling)
+        setup = SearchSetup(
+            presets, list(pipeline.descriptor_keys), pipeline.stored_keys, False, labelling
+        )
         with updating(root, store, wait):
             if not (earlier := SearchSetup.read(store)) or not earlier.finished:
                 setup.write(store)
@@ -83,12 +93,20 @@ class Index:
         return cls(root, store, setup)
 
     @classmethod
-    def open_or_build(cls, root: PathName, index: PathName | None = None) -> "Index":
-        """Builds only if there is no index, or it is unfinished, or the folder has moved."""
+    def open_or_build(
+        cls,
+        root: PathName,
+        index: PathName | None = None,
+        descriptors: str | Sequence[str] | None = None,
+    ) -> "Index":
+        """Builds only if there is no index, or it is unfinished, or the folder or the
+        descriptors have changed.
+        """
         root = user_path(root)
         require_folder(root)
-        if SearchSetup.read(Store.of(root, index)) is None:
-            return cls.build(root, index=index)
+        setup = SearchSetup.read(Store.of(root, index))
+        if setup is None or (descriptors and preset_names(descriptors) != setup.presets):
+            return cls.build(root, descriptors, index)
         opened = cls.open(root, index)
         with opened.collection.store.reading() as catalogue:
             moved = catalogue.setting("root") != str(root)
@@ -128,26 +146,49 @@ class Index:
             return folders_changed(self.root, catalogue.setting("folders") or {})
 
     def session(
-        self, like: PhotoNames = (), unlike: PhotoNames = (), method: str | None = None
+        self,
+        like: PhotoNames = (),
+        unlike: PhotoNames = (),
+        method: str | None = None,
+        where: str | None = None,
+        sketch: Sketch | PathName | None = None,
+        metric: str | None = None,
     ) -> Session:
-        """A new search, from examples or from nothing."""
+        """A new search: from examples, a sentence, a sketch or its file, or from nothing.
+
+        `metric` replaces the sketch's own.
+        """
+        if sketch is not None and not isinstance(sketch, Sketch):
+            sketch = load_sketch(sketch)
+        if metric is not None:
+            if sketch is None:
+                raise CbirError(
+                    "a metric needs a sketch; for examples, choose the method grid or region_match"
+                )
+            sketch = with_metric(sketch, metric)
         config = self._config if method is None else search_config(method=method)
         require_folder(self.root)
         if not len(self):
             raise CbirError(f"the index of {self.root} holds no photo yet; run `cbir index`")
-        return Session(
-            self.root, build(config.method, self.collection), self.describe, like, unlike
-        )
+        ranker = build(config.method, self.collection)
+        session = Session(self.root, ranker, self.describe, like, unlike)
+        session.seek(where, sketch)
+        return session
 
     def describe(self, photo: PathName) -> dict[str, Tensor]:
-        """The index's descriptors for any image file."""
-        return describe_file(photo_path(self.root, photo), self._pipeline)
+        """The index's descriptors for any image file, and its regions if the index has them."""
+        layout = (CELLS, MEMBERSHIPS) if MEMBERSHIPS in self._setup.stages else ()
+        return describe_file(photo_path(self.root, photo), self._pipeline, layout)
 
     @cached_property
     def _pipeline(self) -> Pipeline:
-        pipeline = pipeline_of(search_config(self._setup.presets))
+        pipeline = _pipeline_for(self._setup.presets, self._setup.weights)
         if any(pipeline.stored_keys.get(name) != key for name, key in self._setup.stages.items()):
             raise CbirError(
                 "the descriptors have changed since the index was built; run `cbir index`"
             )
         return pipeline
+
+
+def _pipeline_for(presets: Sequence[str] | None, weights: str | None) -> Pipeline:
+    return pipeline_of(search_config(presets), RegionClassifier.load(weights) if weights else None)

@@ -15,6 +15,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from cbir.errors import CbirError
 from cbir.indexing.stages import Pipeline
+from cbir.regions.classifier import RegionClassifier
+from cbir.regions.layout import layout_stages
 
 CONFIG_MODULE = "cbir.conf"
 
@@ -119,7 +121,15 @@ def device_of(config: DictConfig) -> torch.device:
     return torch.device("cuda" if on_gpu else "cpu")
 
 
-def pipeline_of(config: DictConfig) -> Pipeline:
+def needs_regions(config: DictConfig) -> bool:
+    with explaining_config_errors():
+        method = config.get("method") and hydra.utils.get_object(config.method._target_)
+    return "semantic" in config.get("descriptors", {}) or getattr(method, "needs_regions", False)
+
+
+def pipeline_of(config: DictConfig, classifier: RegionClassifier | None = None) -> Pipeline:
+    """`classifier` labels the regions if they are needed; by default the shipped one does."""
+
     def seeded(stage: DictConfig) -> torch.nn.Module:
         # Weights are part of a stage's key, so random ones must be the same in every run.
         with torch.random.fork_rng(devices=[]):
@@ -132,6 +142,12 @@ def pipeline_of(config: DictConfig) -> Pipeline:
     )
     if not descriptors:
         raise CbirError("no descriptor is chosen")
+    if needs_regions(config):
+        labelling = layout_stages(classifier or RegionClassifier.load())
+        ours, theirs = (stages.get("backbone") for stages in (supporting, labelling))
+        if ours and theirs and ours.settings != theirs.settings:
+            raise CbirError(f"the region weights need the backbone {theirs.settings}")
+        supporting |= labelling
     settings = {
         name: {key: value for key, value in stage.items() if key != "_target_"}
         for name, stage in (plain(config.stages) | plain(config.descriptors)).items()

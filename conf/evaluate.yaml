@@ -7,8 +7,12 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-task: retrieval # or regions
-weights: null # classic, dinov2 or a file; by default those trained last, or else classic
+task: retrieval # or regions, or sketch
+sketch:
+  side: 5 # of the canvas that is painted from each mask
+  metric: grid
+  options: {} # such as +sketch.options.reduce=winner
+  sources: [siftflow, stanford] # if the manifest has any of them
 out: null # by default the run's folder
 classes: all # or a name, a list of names, or one of class_sets
 class_sets:

@@ -9,6 +9,7 @@ data:
   labels: null # a path,class file; by default the classes are the sub-folders
 index: null # by default in the user's data directory
 seed: 0
+weights: null # of the region classifiers: classic, dinov2 or a file
 stages: {} # steps that feed descriptors and are not compared themselves
 regions:
   split: test # the one that evaluate.py scores

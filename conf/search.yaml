@@ -1,6 +1,6 @@
 # What the cbir command and cbir.Index use.
 defaults:
-  - descriptors: mpeg7
+  - descriptors: full
   - method: adaptive
   - trainer: auto
   - _self_

@@ -2,7 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 
+from cbir import CbirError
+from cbir.models.backbone import Backbone
 from tests.photos import write_classes
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -32,3 +35,11 @@ def private_home(tmp_path, monkeypatch):
 def photos(tmp_path):
     """Eight photos each in red/, green/ and blue/."""
     return write_classes(tmp_path / "photos", 8)
+
+
+@pytest.fixture(scope="session")
+def backbone():
+    try:
+        Backbone()(torch.zeros(1, 3, 8, 8, dtype=torch.uint8))
+    except CbirError as error:
+        pytest.skip(str(error))

@@ -26,7 +26,7 @@ def codebook(index):
 
 def test_the_documented_example(photos):
     before = {path: path.read_bytes() for path in photos.rglob("*.png")}
-    cbir.Index.build(str(photos))
+    cbir.Index.build(str(photos), "mpeg7")
     index = cbir.Index.open("photos")
     session = index.session()
     session.mark(relevant=["red/0.png"], irrelevant=["blue/0.png"])

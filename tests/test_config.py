@@ -10,7 +10,9 @@ from tests.photos import clusters, collection_of
 
 
 @pytest.mark.parametrize("name", presets("descriptors"))
-def test_every_descriptor_preset_runs(name):
+def test_every_descriptor_preset_runs(name, request):
+    if name in ("dinov2", "semantic", "full"):
+        request.getfixturevalue("backbone")
     pipeline = pipeline_of(compose("train", [f"descriptors={name}"]))
     pixels = torch.zeros(2, 3, 20, 30, dtype=torch.uint8)
     outputs = pipeline.run(pipeline.descriptor_keys, {"pixels": pixels})
@@ -22,7 +24,9 @@ def test_every_descriptor_preset_runs(name):
 def test_every_model_builds(name):
     config = compose("train", [f"model={name}"]).model
     if name.startswith("regions"):
-        assert build(config) == Recipe(backbone=Backbone().settings if "dinov2" in name else None)
+        recipe = build(config)
+        assert isinstance(recipe, Recipe)
+        assert recipe.backbone == (Backbone().settings if "dinov2" in name else None)
     else:
         assert isinstance(build(config, 100, 3), Quantiser)
 
@@ -36,7 +40,13 @@ def test_the_papers_preset():
 def test_the_files_repeat_the_classes_defaults(group, tmp_path):
     """`cbir index` builds models from the classes, and `train.py` from the files."""
     collection = collection_of(tmp_path / "index", {"x": clusters(60, 3)})
-    for name in set(presets(group)) - {"tssom_paper", "regions", "regions_dinov2"}:
+    for name in set(presets(group)) - {
+        "tssom_paper",
+        "regions",
+        "regions_dinov2",
+        "grid",
+        "region_match",
+    }:
         config = compose("evaluate", [f"{group}={name}"])[group]
         if group == "model":
             model = build(config, 60, 3)

@@ -35,12 +35,11 @@ IndexFolder = Annotated[
 ]
 Descriptors = Annotated[
     str | None,
-    Option(metavar="NAME", help="mpeg7, or single descriptors separated by commas."),
+    Option(metavar="NAME", help="full (the default), mpeg7, or several separated by commas."),
 ]
 Images = Annotated[list[str], Argument(metavar="IMG...", help="Image files.")]
-Weights = Annotated[
-    str, Option(metavar="NAME", help="dinov2, classic (which works offline) or a file.")
-]
+WEIGHTS_HELP = "The region classifiers: dinov2, classic (which works offline) or a file."
+Weights = Annotated[str, Option(metavar="NAME", help=WEIGHTS_HELP)]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
@@ -50,6 +49,7 @@ HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 def index(
     folder: Folder,
     descriptors: Descriptors = None,
+    weights: Annotated[str | None, Option(metavar="NAME", help=WEIGHTS_HELP)] = None,
     index_folder: IndexFolder = None,
     as_json: AsJson = False,
 ) -> None:
@@ -57,7 +57,7 @@ def index(
     with quick_imports():
         from cbir.api import Index
 
-    update = Index.build(folder, descriptors, index_folder).update
+    update = Index.build(folder, descriptors, index_folder, weights=weights).update
     assert update is not None
     update.tell_skipped()
     if as_json:
@@ -75,9 +75,20 @@ def search(
         list[str] | None, Option(metavar="IMG", help="A photo to resemble, from anywhere.")
     ] = None,
     unlike: Annotated[list[str] | None, Option(metavar="IMG", help="A photo to avoid.")] = None,
+    where: Annotated[
+        str | None, Option(metavar="QUERY", help='As in "sky at top and water next to sand".')
+    ] = None,
+    sketch: Annotated[str | None, Option(metavar="FILE", help="A sketch, as JSON.")] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="For the sketch: grid, cosine or region_match.")
+    ] = None,
+    descriptors: Descriptors = None,
     method: Annotated[
         str | None,
-        Option(metavar="NAME", help="adaptive (the default), picsom, vq, knn or random."),
+        Option(
+            metavar="NAME",
+            help="adaptive (the default), picsom, vq, knn, grid, region_match or random.",
+        ),
     ] = None,
     count: Annotated[int, Option("-n", min=1, metavar="N", help="How many photos.")] = 20,
     index_folder: IndexFolder = None,
@@ -89,7 +100,7 @@ def search(
 ) -> None:
     """Print the best photos, building the index on first use.
 
-    --like and --unlike may be repeated. With neither, the photos are a varied overview.
+    --like and --unlike may be repeated. With no query at all, the photos are a varied overview.
     """
     require_folder(user_path(folder))
     if as_json and null:
@@ -102,16 +113,19 @@ def search(
     with quick_imports():
         from cbir.api import Index
         from cbir.config import search_config
+        from cbir.retrieval.semantic import load_sketch
 
+    # A mistyped name or file should not wait for a first build.
     if method is not None:
-        search_config(method=method)  # a mistyped name should not wait for a first build
-    photos = Index.open_or_build(folder, index_folder)
+        search_config(method=method)
+    painted = None if sketch is None else load_sketch(sketch)
+    photos = Index.open_or_build(folder, index_folder, descriptors)
     if photos.update:
         photos.update.tell_skipped()
         say(f"Indexed {photos.update.summary()}")
     elif photos.outdated():
         say("The folder has changed since it was indexed; `cbir index` takes in new photos")
-    hits = photos.session(liked, disliked, method).next(count)
+    hits = photos.session(liked, disliked, method, where, painted, metric).next(count)
     if sheet is not None:
         rows = photos.collection.rows_of_ids(hit.id for hit in hits)
         pictures = [(photos.collection.thumbnail(r), photos.collection.path(r)) for r in rows]
@@ -135,7 +149,7 @@ def _example(name: str, folder: str) -> Path:
 @one_line_errors()
 def describe(
     images: Images,
-    descriptors: Descriptors = None,
+    descriptors: Annotated[str, Option(metavar="NAME", help="As for `index`.")] = "mpeg7",
     as_json: AsJson = False,
 ) -> None:
     """Print each photo's descriptors."""
@@ -144,9 +158,7 @@ def describe(
         from cbir.indexing.describe import describe_file
         from cbir.indexing.parallel import in_parallel
 
-    pipeline = pipeline_of(
-        search_config(None if descriptors is None else preset_names(descriptors))
-    )
+    pipeline = pipeline_of(search_config(preset_names(descriptors)))
 
     def described(image: str) -> dict | None:
         try:

@@ -20,7 +20,7 @@ from cbir.data.paths import user_path
 from cbir.errors import CbirError
 from cbir.evaluation import Protocol, evaluate
 from cbir.evaluation.board import log_curves, log_feedback
-from cbir.evaluation.figures import Run, recall_precision_figure
+from cbir.evaluation.figures import Run, recall_precision_figure, retrieved_figure
 from cbir.evaluation.report import Report, write_queries
 from cbir.indexing.collection import Collection, Quantised
 from cbir.indexing.experiment_models import latest_model, trained_model
@@ -113,6 +113,7 @@ def evaluate_retrieval(config: DictConfig, sweep: Sweep) -> None:
     with SummaryWriter(str(run_folder())) as writer:
         figure = recall_precision_figure([Run(hparams["method"], "", report)])
         log_figure(writer, "recall_precision", figure, out / "recall_precision.png")
+        log_figure(writer, "photos_retrieved", retrieved_figure(report), out / "retrieved.png")
         log_curves(writer, report)
         if isinstance(method, PicSOM):
             for name in report.classes_on_show()[:CLASSES_WITH_A_FEEDBACK_PICTURE]:
@@ -143,8 +144,15 @@ def main() -> None:
 
             photos = Photos.of(config)
             evaluate_regions(config, photos, _out_folder(config, photos))
+        elif config.task == "sketch":
+            from cbir.app.sketch_script import evaluate_sketches
+
+            photos = Photos.of(config)
+            evaluate_sketches(config, photos, _out_folder(config, photos))
         else:
-            raise CbirError(f"there is no task {config.task!r}; choose from retrieval, regions")
+            raise CbirError(
+                f"there is no task {config.task!r}; choose retrieval, regions or sketch"
+            )
 
     with one_line_errors():
         run_script("evaluate", job)

@@ -14,9 +14,10 @@ from cbir.errors import CbirError
 from cbir.evaluation import category_report
 from cbir.evaluation.categories import measure_categories
 from cbir.indexing.region_index import MaskedPhotos, RegionIndex
-from cbir.indexing.region_models import Recipe, keep_as_latest, latest_classifier
+from cbir.indexing.region_models import Recipe, keep_as_latest
 from cbir.progress import counted, progress, say
 from cbir.regions import RegionClassifier
+from cbir.regions.stages import region_stages
 from cbir.tables import print_table
 from cbir.training.board import log_figure, log_hparams
 from cbir.training.categories import CategoryTraining
@@ -27,7 +28,9 @@ def train_regions(config: DictConfig) -> None:
     photos, device = Photos.of(config), device_of(config)
     masked = MaskedPhotos(photos.root)
     paths = [entry.image for split in ("train", "val") for entry in masked.split(split)]
-    index = RegionIndex(photos.root, photos.store(config), paths, recipe.backbone, device)
+    index = RegionIndex(
+        photos.root, photos.store(config), paths, region_stages(recipe.backbone), device
+    )
     training, validation = recipe.examples(masked, index, device)
     classifier = recipe.untrained(training)
     say(f"Training {recipe.network} networks on {counted(len(training), 'region')}")
@@ -52,17 +55,17 @@ def train_regions(config: DictConfig) -> None:
     say(f"The weights are {weights}")
 
 
-def evaluate_regions(config: DictConfig, photos: Photos, out: Path) -> None:
+def chosen_split(config: DictConfig) -> str:
     if config.regions.split not in ("train", "val", "test"):
         raise CbirError(f"regions.split must be train, val or test, not {config.regions.split!r}")
-    masked, store = MaskedPhotos(photos.root), photos.store(config)
-    if config.weights is None and (classifier := latest_classifier(store)):
-        say(f"Using the {classifier.kind} networks that were trained last on these photos")
-    else:
-        classifier = RegionClassifier.load(str(config.weights or "classic"))
-        say(f"Using the weights {config.weights or 'classic'}")
-    paths = [entry.image for entry in masked.split(config.regions.split)]
-    index = RegionIndex(photos.root, store, paths, classifier.backbone, device_of(config))
+    return config.regions.split
+
+
+def evaluate_regions(config: DictConfig, photos: Photos, out: Path) -> None:
+    masked, classifier = MaskedPhotos(photos.root), photos.classifier(config)
+    paths = [entry.image for entry in masked.split(chosen_split(config))]
+    stages = region_stages(classifier.backbone)
+    index = RegionIndex(photos.root, photos.store(config), paths, stages, device_of(config))
     with SummaryWriter(str(run_folder())) as writer:
         _report(config, photos, masked, config.regions.split, index, classifier, writer, out)
     say(f"The results are in {out}")

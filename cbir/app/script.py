@@ -15,14 +15,16 @@ from omegaconf import DictConfig, OmegaConf
 
 from cbir.app.exits import one_line_errors
 from cbir.app.overrides import quote_overrides
-from cbir.config import CONFIG_MODULE, explaining_config_errors, pipeline_of, presets
+from cbir.config import CONFIG_MODULE, explaining_config_errors, needs_regions, pipeline_of, presets
 from cbir.data.demo_folder import demo_folder
 from cbir.data.discovery import require_folder
 from cbir.data.paths import user_path
 from cbir.errors import CbirError, require_count, require_number
 from cbir.indexing.collection import Collection, ModelSource
+from cbir.indexing.region_models import latest_classifier
 from cbir.indexing.update import update
 from cbir.progress import say
+from cbir.regions import RegionClassifier
 from cbir.store import Store
 
 
@@ -75,9 +77,21 @@ class Photos:
     def store(self, config: DictConfig) -> Store:
         return Store.of(self.root, None if config.index is None else str(config.index))
 
+    def classifier(self, config: DictConfig) -> RegionClassifier:
+        """The one that `weights=` names, else the one trained last here, else a shipped one."""
+        if config.weights is None and (latest := latest_classifier(self.store(config))):
+            say(
+                f"Using the {latest.kind} region classifiers that were trained last on these photos"
+            )
+            return latest
+        # The demo must need no download.
+        weights = str(config.weights or ("classic" if config.data.root is None else "dinov2"))
+        say(f"Using the region weights {weights}")
+        return RegionClassifier.load(weights)
+
     def describe(self, config: DictConfig, models: ModelSource) -> tuple[Collection, list[str]]:
         """The collection, brought up to date, and the paths that were skipped."""
-        pipeline = pipeline_of(config)
+        pipeline = pipeline_of(config, self.classifier(config) if needs_regions(config) else None)
         store = self.store(config)
         found = update(self.root, store, pipeline)
         found.tell_skipped()
@@ -92,7 +106,9 @@ class Photos:
         return {
             "script": job.job.config_name,
             "collection": self.name,
-            "descriptors": descriptors if descriptors == "mpeg7" else ",".join(config.descriptors),
+            "descriptors": descriptors
+            if descriptors in ("mpeg7", "full")
+            else ",".join(config.descriptors),
             "model": chosen.get("model") or "",
             "method": chosen.get("method") or "",
             "overrides": " ".join(job.overrides.task),

@@ -1,6 +1,5 @@
 """Photos with masks: `manifest.csv`, `labels.json` and one PNG of label ids a photo."""
 
-import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from cbir.data.json_file import read_json
 from cbir.data.path_matcher import PathMatcher
-from cbir.data.table_file import has_stray_bytes, read_rows, read_text, tidy
+from cbir.data.table_file import read_rows, tidy
 from cbir.errors import CbirError
 
 MANIFEST, LABELS = "manifest.csv", "labels.json"
@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     image: str
     mask: str
     split: str
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,7 @@ class LabelScheme:
 
 
 def read_label_scheme(file: Path) -> LabelScheme:
-    text = read_text(file)
-    if "\0" in text or has_stray_bytes(text):
-        raise CbirError(f"{file} is not UTF-8 text")
-    try:
-        document = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise CbirError(f"{file}, line {error.lineno}: {error.msg}") from None
-    except RecursionError:
-        raise CbirError(f"{file} is nested too deeply") from None
+    document = read_json(file)
     if not isinstance(document, dict):
         raise CbirError(f'{file} must map label ids to {{"is": [...], "maybe": [...]}}')
     labels = {}
@@ -88,7 +81,8 @@ def masks_among(root: Path, files: Collection[str]) -> set[str]:
     if MANIFEST not in files or LABELS not in files:
         return set()
     paths = list(files)
-    matcher, masks = PathMatcher(paths, root, root), set()
+    matcher = PathMatcher(paths, root, root)
+    masks: set[str] = set()
     with suppress(CbirError):  # a manifest of something else
         for _, (_, mask, _) in read_rows(root / MANIFEST, COLUMNS):
             masks.update(paths[position] for position in matcher.matches(mask))
@@ -99,12 +93,12 @@ def read_manifest(root: Path, files: list[str]) -> list[Entry]:
     """`files` are the paths in the folder."""
     file, matcher = root / MANIFEST, PathMatcher(files, root, root)
     entries: dict[str, Entry] = {}
-    for line, (*cells, split) in read_rows(file, COLUMNS):
+    for line, (*cells, split, source) in read_rows(file, COLUMNS, optional=["source"]):
         at = f"{file}, line {line}"
         image, mask = (files[matcher.position(cell, at)] for cell in cells)
         if tidy(split).lower() not in SPLITS:
             raise CbirError(f"{at}: the split {split!r} is not train, val or test")
-        entry = Entry(image, mask, SPLITS[tidy(split).lower()])
+        entry = Entry(image, mask, SPLITS[tidy(split).lower()], tidy(source).lower())
         if entries.setdefault(image, entry) != entry:
             raise CbirError(f"{at}: {image} is listed before, with another mask or split")
     if not entries:
@@ -112,12 +106,15 @@ def read_manifest(root: Path, files: list[str]) -> list[Entry]:
     return list(entries.values())
 
 
-def read_mask(file: Path, size: tuple[int, int], scheme: LabelScheme) -> np.ndarray:
+def read_mask(
+    file: Path, size: tuple[int, int], scheme: LabelScheme, any_shape: bool = False
+) -> np.ndarray:
     """uint8 label ids, scaled to the (width, height) at which the photo was described."""
     try:
         with Image.open(file, formats=["PNG"]) as image:
             # Either side of the photo may have been rounded as it was scaled down.
-            if abs(image.width * size[1] - image.height * size[0]) > image.width + image.height:
+            skew = abs(image.width * size[1] - image.height * size[0])
+            if skew > image.width + image.height and not any_shape:
                 raise CbirError(
                     f"{file} is {image.width}x{image.height}, not the shape of its photo"
                 )

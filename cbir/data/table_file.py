@@ -23,10 +23,10 @@ def has_stray_bytes(text: str) -> bool:
     return any("\udc80" <= char <= "\udcff" for char in text)
 
 
-def read_text(file: Path) -> str:
+def read_text(file: Path, max_bytes: int = MAX_BYTES) -> str:
     try:
-        if file.stat().st_size > MAX_BYTES:
-            raise CbirError(f"{file} is larger than the limit of {MAX_BYTES >> 20} MiB")
+        if file.stat().st_size > max_bytes:
+            raise CbirError(f"{file} is larger than the limit of {max_bytes >> 20} MiB")
         # File names need not be UTF-8, and then neither are the paths that spell them.
         return file.read_text("utf-8-sig", "surrogateescape")
     except OSError as error:
@@ -48,7 +48,9 @@ def _header(file: Path, text: str, columns: Sequence[str]) -> tuple[int, str, li
     raise CbirError(f"{file}, line 1: there is no header with the columns {', '.join(columns)}")
 
 
-def read_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+def read_rows(
+    file: Path, columns: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[tuple[int, list[str]]]:
     """Each row's line number and its cells in `columns`, of which the last is never a path."""
     text = read_text(file)
     header_line, delimiter, names = _header(file, text, columns)
@@ -68,7 +70,7 @@ def read_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[int, list[st
                 raise CbirError(f"{file}, line {line}: a cell runs on; is a quote left open?")
             plain = [tidy(cell).lower() for cell in wanted]
             if any(plain) and plain != list(columns):
-                yield line, wanted
+                yield line, wanted + [row.get(column, "") for column in optional]
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise CbirError(f"{file}, line {line}: {error}; is a quote left open?") from None

@@ -100,3 +100,19 @@ def feedback_figure(method: PicSOM, query: QueryBatch, title: str) -> Figure:
     grid[1, 0].set_ylabel("after convolution (square root)")
     figure.suptitle(f"{plain_text(title)}\nred is relevant, blue irrelevant", fontsize=10)
     return figure
+
+
+def retrieved_figure(report: Report) -> Figure:
+    """Town and Sinclair's figure 6: the photos retrieved in order to find so many relevant ones."""
+    figure = Figure((7, 4.4), dpi=110, layout="constrained")
+    axes, names = figure.subplots(), report.classes_on_show()
+    for number, name in enumerate(names):
+        curves = report.classes[name]
+        found = np.multiply([0, *curves["recall"]], curves["size"] - 1)
+        axes.plot(found, [0, *curves["shown"]], color=colormaps["tab20"](number * 2 % 19))
+    figure.legend(map(plain_text, names), loc="outside right center", frameon=False)
+    axes.axline((0, 0), slope=1, color="0.6", linewidth=0.8)
+    axes.set(xlabel="relevant photos found", ylabel="photos retrieved", xlim=0, ylim=0)
+    axes.set_title(plain_text(report.collection))
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure

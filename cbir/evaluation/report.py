@@ -36,7 +36,9 @@ class Report:
         """The curves averaged over classes, each class counting once."""
         classes = list(self.classes.values())
         curves = {key: np.mean([one[key] for one in classes], axis=0).tolist() for key in CURVES}
-        return {"shown": classes[0]["shown"], **curves}
+        halves = [one["precision_at_half"] for one in classes]
+        at_half = None if None in halves else float(np.mean(halves))
+        return {"shown": classes[0]["shown"], **curves, "precision_at_half": at_half}
 
     def classes_on_show(self) -> list[str]:
         """All the classes, or of many, some evenly spaced from the easiest to the hardest."""
@@ -77,12 +79,14 @@ def curves_table(heading: str, rows: list[Curves], footer: Curves | None = None)
     shown = min((curves["shown"] for _, curves in rows), key=max)
     stops = sorted({max(0, round(len(shown) * part) - 1) for part in (0.1, 0.4, 1)})
     titles = ["rel. precision\nround 1", "rel. precision\npeak"]
-    titles += [f"recall\nat {shown[stop]:,}" for stop in stops]
+    titles += [f"recall\nat {shown[stop]:,}" for stop in stops] + ["precision at\nhalf the class"]
 
     def cells(name: str, curves: Mapping[str, Any]) -> list[Text]:
         relative = curves["relative_precision"]
         recalls = np.interp([shown[stop] for stop in stops], curves["shown"], curves["recall"])
         texts = [f"{relative[0]:.2f}", f"{max(relative):.2f}", *(f"{r:.3f}" for r in recalls)]
+        half = curves["precision_at_half"]
+        texts.append("" if half is None else f"{half:.3f}")
         return [Text(text) for text in (printable(name), *texts)]
 
     table = plain_table(heading, *titles)

@@ -30,6 +30,8 @@ class ClassResult:
     starts: Tensor  # (queries,) rows
     rows: Tensor  # (queries, shown[-1]), in the order shown
     found: Tensor  # (queries, rounds), cumulative
+    # Town and Sinclair's measure: the precision once half as many photos as are relevant are shown.
+    precision_at_half: float | None
 
     def summary(self) -> dict[str, Any]:
         found = self.found.double().mean(dim=0)
@@ -42,6 +44,7 @@ class ClassResult:
             "recall": (found / (self.size - 1)).tolist(),
             "precision": precision.tolist(),
             "relative_precision": (precision / self.prior).tolist(),
+            "precision_at_half": self.precision_at_half,
         }
 
 
@@ -116,6 +119,10 @@ def evaluate(
     ):
         found = truth[rows].cumsum(dim=1)[:, [count - 1 for count in shown]]
         class_size = len(classes[name])
+        half = max(1, (class_size - 1) // 2)
+        at_half = truth[rows[:, :half]].double().mean().item() if half <= shown[-1] else None
         prior = (class_size - 1) / (size - 1)
-        results[name] = ClassResult(class_size, prior, shown, starts[name].cpu(), rows, found)
+        results[name] = ClassResult(
+            class_size, prior, shown, starts[name].cpu(), rows, found, at_half
+        )
     return results

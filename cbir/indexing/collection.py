@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -104,6 +105,14 @@ class Collection:
         """A ragged stage's output for each row, on the CPU."""
         entries = self._columns[name].entries(self.contents[list(rows)])
         return [torch.from_numpy(entry) for entry in entries]
+
+    def joined(self, name: str) -> tuple[Tensor, Tensor]:
+        """A ragged stage's outputs for all rows, end to end, and the length of each."""
+        values, lengths = self._columns[name].joined(self.contents)
+        return torch.from_numpy(values).to(self.device), torch.from_numpy(lengths).to(self.device)
+
+    def settings(self, name: str) -> Any:
+        return self._columns[name].settings
 
     def thumbnail(self, row: int) -> Image.Image:
         (encoded,) = self.entries(THUMBNAIL, [row])

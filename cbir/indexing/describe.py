@@ -1,7 +1,7 @@
 """Reads, decodes and describes files, a few at a time."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -50,9 +50,11 @@ def as_batch(images: Sequence[Image.Image]) -> Tensor:
     return torch.from_numpy(np.array([[np.asarray(band) for band in im.split()] for im in images]))
 
 
-def describe_file(path: Path, pipeline: Pipeline) -> dict[str, Tensor]:
-    """Each descriptor's (D,) vector for one photo, which need not be in any index."""
-    outputs = pipeline.run(pipeline.descriptor_keys, {PIXELS: as_batch([read_photo(path)])})
+def describe_file(path: Path, pipeline: Pipeline, also: Iterable[str] = ()) -> dict[str, Tensor]:
+    """Each descriptor's (D,) vector, and the outputs of the stages `also`, for any photo."""
+    outputs = pipeline.run(
+        [*pipeline.descriptor_keys, *also], {PIXELS: as_batch([read_photo(path)])}
+    )
     return {name: output[0] for name, output in outputs.items()}
 
 

@@ -15,7 +15,8 @@ from cbir.errors import CbirError
 from cbir.indexing.region_index import RegionIndex
 from cbir.progress import counted, say
 from cbir.regions import RegionClassifier
-from cbir.regions.naming import EMBEDDINGS, concept_probabilities, vocabulary
+from cbir.regions.naming import EMBEDDINGS, concept_probabilities, naming_stages, vocabulary
+from cbir.regions.stages import region_stages
 from cbir.store import Store
 from cbir.training.teaching import taught
 
@@ -44,7 +45,8 @@ def teach(
     drawn = random.Random(0).sample(photos, min(sample, len(photos)))
     by_name = not any(marks.values())
     wanted = dict.fromkeys([*(path for path, _ in marks), *drawn])
-    index = RegionIndex(root, store, wanted, classifier.backbone, device, embedded=by_name)
+    stages = (naming_stages if by_name else region_stages)(classifier.backbone)
+    index = RegionIndex(root, store, wanted, stages, device)
     paths = list(index.rows)
     areas = index.areas(paths)
     large = torch.cat([area > LEAST_SHARE * area.sum() for area in areas])

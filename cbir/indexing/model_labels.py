@@ -15,7 +15,7 @@ from cbir.data.paths import user_path
 from cbir.errors import CbirError
 from cbir.indexing.region_index import RegionIndex
 from cbir.regions.labelled import LabelledRegions
-from cbir.regions.naming import EMBEDDINGS, concept_probabilities, vocabulary
+from cbir.regions.naming import EMBEDDINGS, concept_probabilities, naming_stages, vocabulary
 from cbir.regions.stages import BackboneSettings
 from cbir.store import Store
 
@@ -66,7 +66,7 @@ def model_labelled(
 ) -> LabelledRegions:
     """A region takes the model's name for it if that is sure, and its photo's keywords agree."""
     root, keywords = filling.chosen_photos()
-    index = RegionIndex(root, Store.of(root), keywords, backbone, device, embedded=True)
+    index = RegionIndex(root, Store.of(root), keywords, naming_stages(backbone), device)
     paths, concepts = list(index.rows), list(vocabulary().values())
     embeddings = torch.cat(index.entries(EMBEDDINGS, paths))
     probabilities = concept_probabilities(embeddings, [c["phrases"] for c in concepts], device)

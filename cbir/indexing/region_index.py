@@ -1,11 +1,11 @@
 """A folder's regions and their features, kept in its index."""
 
 from collections.abc import Collection as Paths
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cbir.data.discovery import scan
 from cbir.data.masks import LABELS, MANIFEST, Entry, read_label_scheme, read_manifest, read_mask
@@ -17,9 +17,12 @@ from cbir.indexing.stages import Pipeline
 from cbir.indexing.update import update
 from cbir.regions.classifier import features_of
 from cbir.regions.labelled import LabelledRegions, count_labels
-from cbir.regions.naming import EMBEDDINGS, RegionEmbeddings, require_text_extra
 from cbir.regions.region_map import decode_region_map
-from cbir.regions.stages import MAP, BackboneSettings, feature_stages, region_stages
+from cbir.regions.stages import (
+    MAP,
+    PATCHES,
+    PROPERTIES,
+)
 from cbir.store import Store
 
 
@@ -31,20 +34,15 @@ class RegionIndex:
         root: Path,
         store: Store,
         paths: Paths[str],
-        backbone: BackboneSettings,
+        stages: Mapping[str, nn.Module],
         device: torch.device,
-        embedded: bool = False,
     ) -> None:
-        stages = region_stages(backbone)
-        if embedded:
-            require_text_extra()
-            stages[EMBEDDINGS] = RegionEmbeddings()
         pipeline = Pipeline({}, stages, device=device)
         update(root, store, pipeline, only=set(paths)).tell_skipped()
         self.collection = Collection(store, pipeline.stored_keys, (), search_model)
         rows = {path: self.collection.row_of_path(path) for path in paths}
         self.rows = {path: row for path, row in rows.items() if row is not None}
-        self._feature_stages = feature_stages(backbone)
+        self._feature_stages = [name for name in (PROPERTIES, PATCHES) if name in stages]
 
     def entries(self, stage: str, paths: Sequence[str]) -> list[Tensor]:
         return self.collection.entries(stage, [self.rows[path] for path in paths])

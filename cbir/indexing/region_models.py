@@ -29,7 +29,7 @@ class Recipe:
     network: str = "receptive_fields"
     backbone: BackboneSettings = None
     categories: Sequence[str] | None = None  # by default, all that the masks hold
-    max_regions: int = 50_000
+    max_regions: int = 150_000
     schedule: Schedule = field(default_factory=Schedule)
     fill: Filling | None = None
 

@@ -39,6 +39,7 @@ class Stage:
     name: str
     module: nn.Module
     key: str
+    settings: Any
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -97,7 +98,9 @@ class Pipeline:
             inputs = [keys[source] for source in graph[name]]
             chosen = getattr(modules[name], "settings", (settings or {}).get(name, {}))
             keys[name] = digest(_identity(modules[name]), chosen, inputs)
-            self.stages[name] = Stage(name, modules[name].to(self.device).eval(), keys[name])
+            self.stages[name] = Stage(
+                name, modules[name].to(self.device).eval(), keys[name], chosen
+            )
         self.descriptor_keys = {name: keys[name] for name in descriptors}
         self.stored_keys = {name: stage.key for name, stage in self.stages.items() if stage.stored}
 

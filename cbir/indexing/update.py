@@ -154,7 +154,7 @@ def _record_changes(root: Path, store: Store, found: Scan, pipeline: Pipeline) -
         index.set("folders", found.folders)
         index.set("decoder", decoder_version())
         for name, key in pipeline.stored_keys.items():
-            name_stage(index, key, name)
+            name_stage(index, key, name, pipeline.stages[name].settings)
     return changes
 
 

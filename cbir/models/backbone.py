@@ -81,5 +81,5 @@ def _pretrained(name: str) -> nn.Module:
     except Exception as error:  # the hub and its HTTP clients raise many types
         raise CbirError(
             f"cannot download the weights of {name} from huggingface.co ({type(error).__name__}); "
-            "`--weights classic` and `--descriptors mpeg7` work offline"
+            "`--descriptors mpeg7` works offline, and so do the classic region weights"
         ) from error

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from cbir.data.decoding import as_decoded
 from cbir.regions.classifier import RegionClassifier, features_of
+from cbir.regions.layout import resampled
 from cbir.regions.stages import PATCHES, PROPERTIES, region_stages
 
 
@@ -41,11 +42,7 @@ class Labeller(nn.Module):
         outputs = [self.stages[PROPERTIES](pixels, segmentation)]
         if PATCHES in self.stages:
             outputs.append(self.stages[PATCHES](self.stages["backbone"](pixels), segmentation))
-        down, across = (
-            (2 * torch.arange(full, device=pixels.device) + 1) * part // (2 * full)
-            for full, part in ((image.height, small.height), (image.width, small.width))
-        )
-        region_map = segmentation[0, 0][down][:, across].long()
+        region_map = resampled(segmentation[0, 0], image.height, image.width).long()
         return Regions(
             region_map, self.classifier(features_of(*outputs)), self.classifier.categories
         )

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from cbir.errors import CbirError
 from cbir.models.backbone import fast_dtype
 from cbir.regions.pooling import overlaps
+from cbir.regions.stages import BackboneSettings, region_stages
 
 SIGLIP = "google/siglip2-base-patch16-224"
 EMBEDDINGS = "region_embeddings"
@@ -23,17 +24,18 @@ TEMPLATES = ("{}", "a photo of {}.")
 _LOADING = threading.Lock()
 
 
-def require_text_extra() -> None:
+def naming_stages(backbone: BackboneSettings) -> dict[str, nn.Module]:
     if not find_spec("transformers"):
         raise CbirError('naming regions needs the text extra: pip install ".[text]"')
+    return region_stages(backbone) | {EMBEDDINGS: RegionEmbeddings()}
 
 
 @cache
 def _pretrained(device: torch.device) -> tuple[Any, Any]:
-    require_text_extra()
     import transformers
 
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
         model = transformers.AutoModel.from_pretrained(SIGLIP)
         tokenizer = transformers.AutoTokenizer.from_pretrained(SIGLIP)

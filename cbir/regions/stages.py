@@ -7,9 +7,7 @@ from torch import nn
 
 from cbir.models.backbone import Backbone
 from cbir.regions.pooling import RegionPatches
-from cbir.regions.properties import FIELDS, RegionProperties
 from cbir.regions.region_map import EncodedRegionMap
-from cbir.regions.segmentation import Segmenter
 
 MAP, PROPERTIES, PATCHES = "region_map", "region_properties", "region_patches"
 
@@ -17,6 +15,10 @@ BackboneSettings = Mapping[str, Any] | None
 
 
 def region_stages(backbone: BackboneSettings) -> dict[str, nn.Module]:
+    # Numba and SciPy take most of a second to import, and a search needs neither.
+    from cbir.regions.properties import RegionProperties
+    from cbir.regions.segmentation import Segmenter
+
     stages = {"segmentation": Segmenter(), MAP: EncodedRegionMap(), PROPERTIES: RegionProperties()}
     if backbone is not None:
         stages |= {"backbone": Backbone(**backbone), PATCHES: RegionPatches()}
@@ -30,6 +32,8 @@ def feature_stages(backbone: BackboneSettings) -> tuple[str, ...]:
 
 def fields_of(width: int) -> dict[str, int]:
     """The receptive fields of features with `width` columns."""
+    from cbir.regions.properties import FIELDS
+
     in_order = sorted(FIELDS.items(), key=lambda field: field[1].start)
     fields = {name: columns.stop - columns.start for name, columns in in_order}
     patches = width - sum(fields.values())

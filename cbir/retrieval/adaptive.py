@@ -1,5 +1,8 @@
 """Feedback by a Gaussian process that learns which descriptors matter to each query."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -11,8 +14,10 @@ from cbir.retrieval.gaussian_process import fit_kernel_weights
 from cbir.retrieval.method import Method
 from cbir.retrieval.picsom import PicSOM
 
+PRIOR = {"dinov2": 12}  # the weight that a descriptor starts with; 1 unless it is listed
 MAX_MARKS = 1024
 KERNEL_VALUES_PER_CHUNK = 1 << 22
+BEST_ANCHORED = 0.7  # how likely it is that the anchors' best photo is relevant
 NOISE, NOISE_STRENGTH = 0.05, 4.0
 
 
@@ -24,29 +29,40 @@ class Adaptive(Method):
     query in `steps` steps. Until a photo is relevant, the search is PicSOM's breadth-first one.
     """
 
-    def __init__(self, collection: Collection, sharpness: float = 0.4, steps: int = 3) -> None:
+    def __init__(
+        self,
+        collection: Collection,
+        sharpness: float = 0.4,
+        steps: int = 3,
+        prior: Mapping[str, float] | None = None,
+    ) -> None:
         super().__init__(collection)
         self.sharpness = require_number("sharpness", sharpness, 1e-3, 1e3)
         self.steps = require_count("steps", steps, least=0)
         self.distances = Distances(collection)
-        count = len(collection.descriptors)
-        self.prior = torch.tensor([1 / count] * count + [NOISE], device=collection.device)
+        given = PRIOR if prior is None else prior
+        shares = [require_number("a prior", given.get(n, 1), 1e-6) for n in collection.descriptors]
+        count, total = len(shares), sum(shares)
+        self.prior = torch.tensor([s / total for s in shares] + [NOISE], device=collection.device)
         self.strength = torch.tensor([1.0] * count + [NOISE_STRENGTH], device=collection.device)
 
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
         rows, graded, targets = _training_set(queries)
         sources, source_index = rows.unique(return_inverse=True)
         vectors = {name: self.distances.of(queries, name, sources) for name in self._spreads}
+        expected = _expected_relevance(queries)
+        size = len(self.collection)
+        targets = targets - expected.gather(1, rows.clamp(max=size - 1)) * (rows < size)
         weights, coefficients = self._fit(vectors, source_index, targets, graded)
         mixing = weights.new_zeros(len(queries), len(sources))
         mixing.scatter_add_(1, source_index, coefficients)
 
-        scores = weights.new_zeros(len(queries), len(self.collection))
+        scores = expected
         for span in self.distances.spans(len(sources)):
             for number, name in enumerate(vectors):
                 kernel = self._kernel(name, vectors[name], self.distances.within(name, span))
                 scores[:, span].addmm_(mixing * weights[:, number, None], kernel)
-        ranking = queries.best(scores, count, weights=weights[:, :-1])
+        ranking = replace(queries, anchors=None).best(scores, count, weights=weights[:, :-1])
         if queries.browsing.any():
             return ranking.except_for(
                 queries.browsing, PicSOM(self.collection).rank(queries, count)
@@ -80,6 +96,13 @@ class Adaptive(Method):
             )
         weights, coefficients = zip(*fits, strict=True)
         return torch.cat(weights), torch.cat(coefficients)
+
+
+def _expected_relevance(queries: QueryBatch) -> Tensor:
+    """(Q, N): the process's prior mean. Anchors set it, and so stay in the score as marks come."""
+    if queries.anchors is None:
+        return torch.zeros(len(queries), len(queries.collection), device=queries.rows.device)
+    return BEST_ANCHORED * queries.anchors / queries.anchors.amax(dim=1, keepdim=True).clamp(min=1)
 
 
 def _training_set(queries: QueryBatch) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,7 +1,7 @@
 """Many queries as tensors, and the steps that every method takes to answer them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -30,21 +30,21 @@ class QueryBatch:
     """Q queries of up to M graded photos each.
 
     `rows` is padded with `NO_ROW`. Row N + i, past the collection's end, is the example from
-    outside whose vectors are `outside[descriptor][i]`.
+    outside whose vectors are `outside[i]`.
     """
 
     collection: Collection
     rows: Tensor  # (Q, M)
     verdicts: Tensor  # (Q, M), 0 in the padding
     is_example: Tensor  # (Q, M)
-    outside: dict[str, Tensor] = field(default_factory=dict)
+    outside: Sequence[Mapping[str, Sequence]] = ()
     anchors: Tensor | None = None  # (Q, N): the weighted sum of standardised anchor scores
 
     @classmethod
     def of(cls, queries: Sequence[Query], collection: Collection) -> "QueryBatch":
         """Marks on photos that have left the collection are passed over."""
         device, tables = collection.device, []
-        outside: list[Mapping[str, Sequence[float]]] = []
+        outside: list[Mapping[str, Sequence]] = []
         for query in queries:
             indexed = {e.photo: e.verdict for e in query.examples if isinstance(e.photo, int)}
             verdicts = indexed | dict(query.log)
@@ -62,14 +62,10 @@ class QueryBatch:
         width, padding = max(1, *map(len, tables)), (NO_ROW, Verdict.SKIPPED, False)
         padded = [table + [padding] * (width - len(table)) for table in tables]
         cells = torch.tensor(padded, dtype=torch.long, device=device)
-        vectors = {
-            name: torch.tensor([photo[name] for photo in outside], device=device).float()
-            for name in (collection.descriptors if outside else ())
-        }
         anchors = None
         if any(query.anchors for query in queries):
             anchors = torch.stack([_anchor_scores(query, collection) for query in queries])
-        return cls(collection, cells[..., 0], cells[..., 1], cells[..., 2] == 1, vectors, anchors)
+        return cls(collection, cells[..., 0], cells[..., 1], cells[..., 2] == 1, outside, anchors)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -114,12 +110,23 @@ class QueryBatch:
         """(Q,): whether nothing yet says what the query is looking for."""
         return ~self.relevant.any(dim=1) & ~self.anchored
 
+    @cached_property
+    def starting(self) -> Tensor:
+        """(Q, M): the examples, and the first relevant mark if no example is relevant."""
+        none_liked = ~(self.relevant & self.is_example).any(dim=1, keepdim=True)
+        return self.is_example | (none_liked & self.relevant & (self.relevant.cumsum(dim=1) == 1))
+
+    def _outside_vectors(self, name: str) -> Tensor:
+        return torch.tensor(
+            [photo[name] for photo in self.outside], device=self.rows.device
+        ).float()
+
     def vectors(self, name: str, rows: Tensor) -> Tensor:
         """float32 (..., D) for rows of the collection or from outside."""
         size = len(self.collection)
         vectors = self.collection.vectors(name)[rows.clamp(max=size - 1)].float()
         if self.outside:
-            vectors[rows >= size] = self.outside[name][rows[rows >= size] - size]
+            vectors[rows >= size] = self._outside_vectors(name)[rows[rows >= size] - size]
         return vectors
 
     def units(self, kind: str, name: str, level: int = -1) -> Tensor:
@@ -127,7 +134,7 @@ class QueryBatch:
         quantised = self.collection.quantised(kind)[name]
         units = quantised.levels[level].units
         if self.outside:
-            units = torch.cat([units, quantised.model(self.outside[name], level)])
+            units = torch.cat([units, quantised.model(self._outside_vectors(name), level)])
         return units[self.rows]
 
     def shortlist(self, proposals: Iterable[tuple[Tensor, Tensor]], count: int) -> Tensor:

@@ -21,10 +21,9 @@ class NearestNeighbours(Method):
         self.distances = Distances(collection)
 
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
-        liked = queries.relevant & queries.is_example
-        first_relevant = queries.relevant & (queries.relevant.cumsum(dim=1) == 1)
-        liked = torch.where(liked.any(dim=1, keepdim=True), liked, first_relevant)
-        disliked = queries.irrelevant & queries.is_example
+        liked, disliked = (
+            side & queries.starting for side in (queries.relevant, queries.irrelevant)
+        )
         weights = shares(liked) - IRRELEVANT_EXAMPLE_WEIGHT * shares(disliked)
         every_row = torch.arange(len(self.collection), device=weights.device)
         return queries.best(-self.distances.summed(queries, weights, every_row), count)

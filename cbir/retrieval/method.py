@@ -7,6 +7,8 @@ from cbir.retrieval.batch import QueryBatch, Ranking
 class Method(ABC):
     """Ranks a collection's unseen photos. Whatever it keeps between calls is only a cache."""
 
+    needs_regions = False  # whether an experiment must label the photos' regions for it
+
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
 

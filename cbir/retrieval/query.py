@@ -22,7 +22,7 @@ class Mark(NamedTuple):
 
 
 class Example(NamedTuple):
-    photo: int | Mapping[str, Sequence[float]]  # an id, or an outside photo's vectors
+    photo: int | Mapping[str, Sequence]  # an id, or the stages' outputs for an outside photo
     verdict: Verdict = Verdict.RELEVANT
 
 

@@ -8,15 +8,20 @@ from numbers import Integral
 from pathlib import Path
 from typing import TypeAlias
 
+import torch
 from torch import Tensor
 
 from cbir.data.content import content_of
 from cbir.data.paths import photo_path, user_path
 from cbir.errors import CbirError, require_count
+from cbir.regions.layout import Layout
 from cbir.retrieval.batch import QueryBatch
 from cbir.retrieval.method import Method
-from cbir.retrieval.query import Example, Mark, Query, Verdict
+from cbir.retrieval.query import Anchor, Example, Mark, Query, Verdict
 from cbir.retrieval.selection import NO_ROW
+from cbir.retrieval.semantic import Sentence, Sketch
+from cbir.retrieval.semantic.by_example import layout_from
+from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,32 @@ class Session:
         kept = tuple(example for example in self.query.examples if example.photo not in regraded)
         self._undone_to.append(self.query)
         self.query = replace(self.query, examples=kept + outside, log=self.query.log + marks)
+
+    def seek(self, where: str | None = None, sketch: Sketch | None = None) -> None:
+        """Sets the sentence and the sketch that are part of every score, and keeps the grades.
+
+        Photos that were shown and not graded may now be shown again.
+        """
+        anchors: list[Anchor] = [] if where is None else [Sentence(where)]
+        if sketch is not None:
+            anchors.append(sketch.anchor(self.collection, self._layout))
+        for anchor in anchors:  # a mistake should show now, and change nothing
+            anchor.score(self.collection, torch.zeros(0, dtype=torch.long))
+        last = dict(self.query.log).items()
+        examples = {
+            example.photo for example in self.query.examples if isinstance(example.photo, int)
+        }
+        log = tuple(Mark(photo, verdict) for photo, verdict in last if verdict or photo in examples)
+        self.query = replace(self.query, anchors=tuple((one, 1.0) for one in anchors), log=log)
+        self._undone_to = [replace(old, anchors=self.query.anchors) for old in self._undone_to]
+
+    def _layout(self, name: str) -> Layout:
+        photo = self._examples(name, Verdict.RELEVANT)[-1].photo
+        if isinstance(photo, int):
+            return LabelledPhotos.of(self.collection).layout(
+                self.collection.rows_of_ids([photo])[0]
+            )
+        return layout_from(photo, self.collection.device)
 
     def undo(self) -> None:
         """Takes back the last `mark`, and forgets what was shown after it."""

@@ -13,7 +13,7 @@ STATEMENTS = (
         id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB NOT NULL UNIQUE, {_FILE},
         content INTEGER NOT NULL)""",
     f"CREATE TABLE skipped (path BLOB PRIMARY KEY, {_FILE}, reason TEXT)",
-    "CREATE TABLE stages (key TEXT PRIMARY KEY, name TEXT NOT NULL)",
+    "CREATE TABLE stages (key TEXT PRIMARY KEY, name TEXT NOT NULL, settings TEXT NOT NULL)",
     """CREATE TABLE shards (
         file TEXT PRIMARY KEY, stage TEXT NOT NULL, bytes INTEGER NOT NULL,
         contents BLOB NOT NULL, lengths BLOB)""",

@@ -11,6 +11,7 @@ class SearchSetup:
     descriptors: list[str]
     stages: dict[str, str]  # keys by name
     finished: bool
+    weights: str | None = None  # of the region classifiers; None for the default
 
     @classmethod
     def read(cls, store: Store) -> "SearchSetup | None":

@@ -1,8 +1,10 @@
 """Stage outputs, keyed by photo content and kept in memory-mapped shards."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +43,9 @@ def read_stages(index: Transaction) -> dict[str, str]:
     return dict(index.db.execute("SELECT key, name FROM stages ORDER BY rowid"))
 
 
-def name_stage(index: Transaction, key: str, name: str) -> None:
-    index.db.execute("INSERT OR IGNORE INTO stages VALUES (?, ?)", (key, name))
+def name_stage(index: Transaction, key: str, name: str, settings: Any = None) -> None:
+    row = key, name, json.dumps(settings, default=repr)
+    index.db.execute("INSERT OR IGNORE INTO stages VALUES (?, ?, ?)", row)
 
 
 def add_shard(
@@ -73,6 +76,8 @@ class Column:
         self._shards = read_shards(index, stage)
         self._values = [index.arrays.map(shard.file) for shard in self._shards]
         self._firsts = np.cumsum([0, *(len(shard.contents) for shard in self._shards)])
+        row = index.db.execute("SELECT settings FROM stages WHERE key = ?", (stage,)).fetchone()
+        self.settings = row and json.loads(row[0])
         self.ragged = any(shard.lengths is not None for shard in self._shards)
 
     @cached_property
@@ -103,6 +108,21 @@ class Column:
             here = np.flatnonzero(shards == number)
             taken[here] = values[entries[here]]
         return taken
+
+    def joined(self, contents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Ragged outputs end to end, and their lengths."""
+        shards, entries = self._locate(contents)
+        lengths = np.concatenate([np.diff(shard.bounds) for shard in self._shards])
+        lengths = lengths[self._firsts[shards] + entries]
+        starts = lengths.cumsum() - lengths
+        joined = np.empty((lengths.sum(), *self._values[0].shape[1:]), self._values[0].dtype)
+        for number, (shard, values) in enumerate(zip(self._shards, self._values, strict=True)):
+            here = np.flatnonzero(shards == number)
+            counts = lengths[here]
+            within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+            rows = values.take(shard.bounds[entries[here]].repeat(counts) + within, axis=0)
+            joined[starts[here].repeat(counts) + within] = rows
+        return joined, lengths
 
     def entries(self, contents: np.ndarray) -> Sequence[np.ndarray]:
         """Ragged outputs, one array for each content."""

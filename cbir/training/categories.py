@@ -21,15 +21,17 @@ REGIONS_PER_CHUNK = {"cpu": 2048, "cuda": 1 << 17}
 
 @dataclass(frozen=True)
 class Schedule:
-    cycles: int = 200
+    cycles: int = 120
     patience: int = 30
     shallow: float = 0.15
-    weight_decay: float = 1e-3
+    weight_decay: float = 7e-4
+    balance: float = 0.2  # 0 leaves the rarer side its share of the error, and 1 gives it half
     seed: int = 0
 
     def __post_init__(self) -> None:
         require_count("cycles", self.cycles)
         require_count("patience", self.patience)
+        require_number("balance", self.balance, 0, 1)
         require_number("shallow", self.shallow, 0)
         require_number("weight_decay", self.weight_decay, 0)
 
@@ -37,13 +39,15 @@ class Schedule:
 class _Examples:
     """Standardised features in chunks, with (C, n) targets and weights that sum to 1."""
 
-    def __init__(self, regions: LabelledRegions, classifier: RegionClassifier) -> None:
+    def __init__(
+        self, regions: LabelledRegions, classifier: RegionClassifier, balance: float
+    ) -> None:
         device = classifier.mean.device
         known = (regions.positive + regions.negative).T.to(device)
         targets = regions.positive.T.to(device) / known.clamp(min=1e-9)
-        # Large regions count for more, and so does the rarer side, each by a square root.
+        # A region counts by the root of its area, so that small ones still teach something.
         sides = torch.stack([targets, 1 - targets]) * known.sqrt()
-        sides /= sides.sum(dim=2, keepdim=True).clamp(min=1e-9).sqrt()
+        sides /= sides.sum(dim=2, keepdim=True).clamp(min=1e-9) ** balance
         weights = sides.sum(dim=0)
         targets = sides[0] / weights.clamp(min=1e-20)
         weights /= weights.sum(dim=1, keepdim=True).clamp(min=1e-20)
@@ -83,8 +87,10 @@ class CategoryTraining:
     ) -> None:
         self.classifier, self.schedule, self.networks = classifier, schedule, classifier.networks
         self.validation = validation.about(classifier.categories)
-        self._training = _Examples(training.about(classifier.categories), classifier)
-        self._validation = _Examples(self.validation, classifier)
+        self._training = _Examples(
+            training.about(classifier.categories), classifier, schedule.balance
+        )
+        self._validation = _Examples(self.validation, classifier, schedule.balance)
         self.networks.requires_grad_().initialise(classifier.categories, schedule.seed)
         parameters = list(self.networks.parameters())
         self.optimiser: ScaledConjugateGradients | torch.optim.Rprop

@@ -8,7 +8,7 @@ from cbir.regions.labelled import LabelledRegions
 from cbir.training.categories import CategoryTraining, Schedule
 
 MAX_NEGATIVES = 4000
-SCHEDULE = Schedule(cycles=60, weight_decay=3e-3)
+SCHEDULE = Schedule(cycles=60, weight_decay=3e-3, balance=0.5)
 
 
 def taught(

@@ -3,12 +3,13 @@ _target_: cbir.indexing.region_models.Recipe
 network: receptive_fields # or fully_connected, or rbf
 backbone: null
 categories: null # by default all that the masks hold
-max_regions: 50000 # of the training split; large regions and rare labels are kept first
+max_regions: 150000 # of the training split; large regions and rare labels are kept first
 schedule:
   _target_: cbir.training.categories.Schedule
-  cycles: 200
+  cycles: 120
   patience: 30 # cycles to go on for after a shallow minimum
   shallow: 0.15 # how far, as a share, the validation error may rise meanwhile
-  weight_decay: 0.001
+  weight_decay: 0.0007
+  balance: 0.2 # 0 leaves the rarer side its share of the error, and 1 gives it half
   seed: ${seed}
 fill: null # fill=corel5k adds model-labelled regions

@@ -6,3 +6,5 @@ defaults:
 backbone:
   name: vit_small_patch14_dinov2.lvd142m
   side: 168
+schedule:
+  weight_decay: 0.0015

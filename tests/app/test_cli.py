@@ -9,12 +9,13 @@ from PIL import Image
 
 from tests.photos import COLOURS, write_photo
 
+OFFLINE = ["--descriptors", "mpeg7"]
 ODD_NAMES = ["a b.png", 'it\'s "x", y.png', "日本語.png", "\udce9.png", "-n.png", "[b]$x\x1b.png"]
 
 
 def test_index_reports_its_counts_and_skips(cbir, photos):
     (photos / "empty.jpg").touch()
-    first = cbir("index", photos, "--json")
+    first = cbir("index", photos, *OFFLINE, "--json")
     assert json.loads(first.out) == {
         "version": 1,
         "images": 24,
@@ -32,7 +33,9 @@ def test_index_reports_its_counts_and_skips(cbir, photos):
 
 
 def test_search_builds_the_index_and_prints_usable_paths(cbir, photos):
-    lines = cbir("search", "photos", "--like", "photos/red/0.png", "-n", 7).out.splitlines()
+    lines = cbir(
+        "search", "photos", "--like", "photos/red/0.png", "-n", 7, *OFFLINE
+    ).out.splitlines()
     assert sorted(lines) == [f"photos/red/{number}.png" for number in range(1, 8)]
     hits = json.loads(cbir("search", photos, "--like", "red/0.png", "-n", 7, "--json").out)["hits"]
     assert [f"photos/{hit['path']}" for hit in hits] == lines
@@ -41,7 +44,7 @@ def test_search_builds_the_index_and_prints_usable_paths(cbir, photos):
 
 def test_search_says_when_the_folder_has_changed(cbir, photos):
     os.utime(photos / "red", (0, 0))
-    cbir("index", photos)
+    cbir("index", photos, *OFFLINE)
     assert cbir("search", photos).err == ""
     write_photo(photos / "red/new.png", 5)
     assert "has changed" in cbir("search", photos).err
@@ -52,7 +55,7 @@ def test_odd_names_work_in_every_command(cbir, tmp_path):
     for seed, name in enumerate(ODD_NAMES):
         write_photo(root / name, seed)
     (root / "b\udce4d\x1b.jpg").touch()
-    assert "\x1b" not in cbir("index", root).err + cbir("info", root).out
+    assert "\x1b" not in cbir("index", root, *OFFLINE).err + cbir("info", root).out
     listed = cbir("search", root, "-0", "--sheet", "sheet.png").out.split("\0")
     assert sorted(listed) == sorted(["", *(f"{root}/{name}" for name in ODD_NAMES)])
     for name in ODD_NAMES:
@@ -64,7 +67,7 @@ def test_odd_names_work_in_every_command(cbir, tmp_path):
 
 def test_a_line_break_in_a_name_never_becomes_two_paths(cbir, photos):
     write_photo(photos / "x\ny.png", 1)
-    result = cbir("search", photos, "-n", 99)
+    result = cbir("search", photos, "-n", 99, *OFFLINE)
     assert all(Path(line).exists() for line in result.out.splitlines())
     assert "--null" in result.err
 
@@ -72,7 +75,7 @@ def test_a_line_break_in_a_name_never_becomes_two_paths(cbir, photos):
 @pytest.mark.parametrize("name", ["sheet.jpg", "sheet.png"])
 def test_a_contact_sheet_shows_the_hits_and_may_be_written_again(cbir, photos, name):
     for colour in ("red", "blue"):
-        cbir("search", photos, "--like", f"{colour}/0.png", "-n", 4, "--sheet", name)
+        cbir("search", photos, "--like", f"{colour}/0.png", "-n", 4, "--sheet", name, *OFFLINE)
         with Image.open(name) as sheet:
             assert sheet.getpixel((140, 100)) == pytest.approx(COLOURS[colour], abs=40)
 
@@ -119,10 +122,11 @@ def test_bad_input_gets_one_line(cbir, photos, arguments, cause):
         (["--help"], "torch"),
         (["info", "photos"], "torch"),
         (["search", "photos", "--like", "red/0.png"], "pytorch_lightning"),
+        (["search", "photos", "--like", "red/0.png"], "numba"),
     ],
 )
 def test_slow_imports_are_avoided(cbir, photos, arguments, unwanted):
-    cbir("index", photos)
+    cbir("index", photos, *OFFLINE)
     command = [sys.executable, "-X", "importtime", "-m", "cbir", *arguments]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}

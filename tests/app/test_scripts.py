@@ -71,7 +71,7 @@ def test_evaluate_can_be_told_which_model(cbir, photos):
 
 
 def test_an_experiment_does_not_change_searches(cbir, photos):
-    before = Index.build(photos).session(like="red/0.png").next(23)
+    before = Index.build(photos, "mpeg7").session(like="red/0.png").next(23)
     cbir("train", *SMALL, "model.levels=[2]")
     assert Index.open(photos).session(like="red/0.png").next(23) == before
 

@@ -40,7 +40,7 @@ def test_bad_labels_are_named(tmp_path, text, message):
 def test_a_manifest_as_a_spreadsheet_saves_it(tmp_path):
     file, files = tmp_path / "manifest.csv", ["i/a.jpg", "m/a.png"]
     file.write_text("\ufeffImage;Mask;Split;Source\r\n\r\ni\\a.jpg;m\\a.png; Validation;x", "utf-8")
-    assert read_manifest(tmp_path, files) == [Entry("i/a.jpg", "m/a.png", "val")]
+    assert read_manifest(tmp_path, files) == [Entry("i/a.jpg", "m/a.png", "val", "x")]
     for row, message in (("m/a.png,dev", "split 'dev'"), ("m/a.png,test", "listed before")):
         file.write_text(f"image,mask,split\ni/a.jpg,m/a.png,train\ni/a.jpg,{row}")
         with pytest.raises(CbirError, match=f"line 3: .*{message}"):

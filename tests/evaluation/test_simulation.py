@@ -33,6 +33,7 @@ def test_measures_by_hand(tmp_path):
         "recall": pytest.approx([1 / 3, 1 / 2]),
         "precision": pytest.approx([1 / 3, 1 / 3]),
         "relative_precision": pytest.approx([5 / 6, 5 / 6]),
+        "precision_at_half": pytest.approx(2 / 3),
     }
 
 

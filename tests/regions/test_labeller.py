@@ -16,12 +16,9 @@ CATEGORIES = (
 
 @pytest.fixture(scope="module", params=["classic", "dinov2"])
 def labeller(request):
-    labeller = cbir.regions.Labeller.load(request.param)
-    try:
-        labeller(Image.new("RGB", (8, 8)))
-    except cbir.CbirError as error:
-        pytest.skip(str(error))
-    return labeller
+    if request.param == "dinov2":
+        request.getfixturevalue("backbone")
+    return cbir.regions.Labeller.load(request.param)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (500, 3), (40, 30), (900, 1200)])
@@ -80,7 +77,7 @@ def test_a_failed_download_names_the_offline_choices(monkeypatch):
         raise ConnectionError
 
     monkeypatch.setattr("timm.create_model", offline)
-    with pytest.raises(cbir.CbirError, match="--weights classic"):
+    with pytest.raises(cbir.CbirError, match="--descriptors mpeg7"):
         Backbone()(torch.zeros(1, 3, 9, 9, dtype=torch.uint8))
 
 

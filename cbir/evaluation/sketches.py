@@ -1,0 +1,89 @@
+"""Sketches and sentences, scored against masks."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from cbir.data.json_file import read_json
+from cbir.data.masks import Entry, LabelScheme, read_mask
+from cbir.data.path_matcher import PathMatcher
+from cbir.errors import CbirError
+from cbir.indexing.collection import Collection
+from cbir.regions.overlay import WITHIN
+from cbir.retrieval.semantic import Sentence, Sketch, Target
+from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
+from cbir.retrieval.semantic.sketch import CLEAR, Metric
+
+GROUP = 12  # the paper shows results in groups of twelve
+SAMPLES_PER_CELL = 24
+
+
+def paint_from_mask(
+    mask: np.ndarray, scheme: LabelScheme, brushes: Sequence[str], side: int
+) -> list[list[str]]:
+    """A cell gets the category that fills most of it, and is left unpainted if none does."""
+    cells = scheme.positive[mask].reshape(
+        side, -1, side, mask.shape[1] // side, len(scheme.categories)
+    )
+    shares = cells.mean(axis=(1, 3)) * np.isin(scheme.categories, brushes)
+    # Road is painted as road, and not as the tarmac that the same pixels may also be.
+    shares -= 1e-6 * np.isin(scheme.categories, list(WITHIN))
+    return [
+        [scheme.categories[cell.argmax()] if cell.max() > 0.5 else CLEAR for cell in row]
+        for row in shares
+    ]
+
+
+def rank_sketches(
+    collection: Collection,
+    root: Path,
+    entries: Sequence[Entry],
+    scheme: LabelScheme,
+    metric: Metric,
+    side: int,
+) -> dict[str, int]:
+    """For each photo whose sketch is at least half painted, its place among `entries`, from 1.
+
+    Photos that tie with it count as coming before it.
+    """
+    categories = LabelledPhotos.of(collection).categories
+    rows = torch.tensor(
+        [collection.row_of_path(entry.image) for entry in entries], device=collection.device
+    )
+    ranks = {}
+    for number, entry in enumerate(entries):
+        mask = read_mask(root / entry.mask, (side * SAMPLES_PER_CELL,) * 2, scheme, any_shape=True)
+        canvas = paint_from_mask(mask, scheme, categories, side)
+        if 2 * sum(cell != CLEAR for row in canvas for cell in row) >= side**2:
+            scores = (
+                Sketch([Target(canvas=canvas)], metric).anchor(collection).score(collection, rows)
+            )
+            ranks[entry.image] = int((scores >= scores[number]).sum())
+    return ranks
+
+
+def rank_sentences(collection: Collection, root: Path, file: Path) -> dict[str, float]:
+    """Each sentence's precision at 12, among the photos of which it is clearly true or false."""
+    document, matcher = read_json(file), PathMatcher(collection.paths(), root, file.parent)
+    if not isinstance(document, dict) or not all(map(_is_judgement, document.values())):
+        raise CbirError(f'{file} must map sentences to {{"true": [paths], "false": [paths]}}')
+    precisions = {}
+    for text, judged in document.items():
+        true, false = (
+            {matcher.position(path, f"{file}, {text!r}") for path in judged[key]}
+            for key in ("true", "false")
+        )
+        rows = torch.tensor(sorted(true | false), device=collection.device)
+        best = Sentence(text).score(collection, rows).argsort(descending=True, stable=True)[:GROUP]
+        precisions[text] = sum(row in true for row in rows[best].tolist()) / len(best)
+    return precisions
+
+
+def _is_judgement(value: Any) -> bool:
+    lists = [value.get(key) for key in ("true", "false")] if isinstance(value, Mapping) else [None]
+    return any(lists) and all(
+        isinstance(one, list) and all(isinstance(p, str) for p in one) for one in lists
+    )

@@ -1,0 +1,129 @@
+"""What searches by meaning know of a photo: its regions, their categories, and where they lie."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from cbir.regions.classifier import RegionClassifier, features_of
+from cbir.regions.region_map import decode_region_map
+from cbir.regions.stages import MAP, feature_stages, region_stages
+
+CELLS, MEMBERSHIPS, GEOMETRY, RELATIONS = (
+    "region_cells",
+    "region_memberships",
+    "region_geometry",
+    "category_relations",
+)
+RASTER = 30  # cells a side: a multiple of 1, 2, 3, 5, 6, 10 and 15
+UNPAINTED = -1
+
+
+class Layout(NamedTuple):
+    """One photo or painted canvas."""
+
+    cells: Tensor  # (RASTER, RASTER) region ids, or UNPAINTED
+    memberships: Tensor  # (R, C) in 0..1
+
+
+def nearest_positions(wanted: int, given: int, device: torch.device | None = None) -> Tensor:
+    """For each of `wanted` equal parts of a side, which of `given` parts holds its middle."""
+    return (2 * torch.arange(wanted, device=device) + 1) * given // (2 * wanted)
+
+
+def resampled(ids: Tensor, rows: int, columns: int) -> Tensor:
+    down = nearest_positions(rows, ids.shape[0], ids.device)
+    return ids[down][:, nearest_positions(columns, ids.shape[1], ids.device)]
+
+
+def geometry(cells: Tensor, regions: int) -> Tensor:
+    """(R, 5) in 0..1: the root of the area, the centre's x and y, and two numbers for the shape."""
+    middles = (torch.arange(RASTER, device=cells.device) + 0.5) / RASTER
+    y, x = torch.cartesian_prod(middles, middles).T
+    powers = torch.stack([torch.ones_like(x), x, y, x * x, y * y, x * y], dim=1)
+    sums = powers.new_zeros(regions + 1, 6).index_add_(0, cells.flatten().long() + 1, powers)[1:]
+    _, x, y, xx, yy, xy = (sums / sums[:, :1].clamp(min=1)).T
+    xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
+    spread = xx + yy + 1 / (6 * RASTER**2)
+    size = sums[:, 0].sqrt() / RASTER
+    return torch.stack([size, x, y, (1 + (xx - yy) / spread) / 2, 0.5 + xy / spread], dim=1)
+
+
+def as_bytes(shares: Tensor) -> Tensor:
+    return (shares * 255).round_().clamp_(0, 255).byte()
+
+
+def painted(cells: Tensor, memberships: list[Tensor]) -> Tensor:
+    """(B, RASTER, RASTER, C): the memberships of each cell's region, from the stages' bytes."""
+    return (
+        torch.stack([rows[ids.long()] for ids, rows in zip(cells, memberships, strict=True)]) / 255
+    )
+
+
+class RegionCells(nn.Module):
+    """uint8 (B, RASTER, RASTER): the region at the middle of each cell."""
+
+    inputs = (MAP,)
+
+    def forward(self, maps: list[Tensor]) -> Tensor:
+        cells = [resampled(decode_region_map(encoded), RASTER, RASTER) for encoded in maps]
+        return torch.stack(cells).to(maps[0].device)
+
+
+class RegionMemberships(nn.Module):
+    """uint8 (R, C) a photo."""
+
+    def __init__(self, classifier: RegionClassifier) -> None:
+        super().__init__()
+        self.classifier, self.inputs = classifier, feature_stages(classifier.backbone)
+        self.settings = {"categories": classifier.categories}
+
+    def forward(self, *features: list[Tensor]) -> list[Tensor]:
+        scores = as_bytes(self.classifier(features_of(*features)))
+        return list(scores.split([len(rows) for rows in features[0]]))
+
+
+class RegionGeometry(nn.Module):
+    """uint8 (R, 5) a photo. A region too small to hold a cell's middle has size 0."""
+
+    inputs = (CELLS, MEMBERSHIPS)
+
+    def forward(self, cells: Tensor, memberships: list[Tensor]) -> list[Tensor]:
+        pairs = zip(cells, memberships, strict=True)
+        return [as_bytes(geometry(ids, len(rows))) for ids, rows in pairs]
+
+
+class CategoryRelations(nn.Module):
+    """uint8 (B, 2, C, C): square roots of how much one category touches, and is above, another.
+
+    Touching is the length of their border, in sides of the photo. Being above counts the pairs of
+    cells in one column, and is 1 for an upper half over a lower half.
+    """
+
+    inputs = (CELLS, MEMBERSHIPS)
+
+    def forward(self, cells: Tensor, memberships: list[Tensor]) -> Tensor:
+        # Stretching drops the faint memberships that every region has.
+        sure = ((painted(cells, memberships) - 0.2) / 0.6).clamp_(0, 1)
+
+        def pairs(first: Tensor, second: Tensor) -> Tensor:
+            return first.flatten(1, 2).mT @ second.flatten(1, 2)
+
+        touching = sure.new_zeros(len(sure), sure.shape[3], sure.shape[3])
+        for ids, values in ((cells, sure), (cells.mT, sure.transpose(1, 2))):
+            for gap in (1, 2):  # a thin region may lie along a border
+                differ = (ids[:, gap:] != ids[:, :-gap])[..., None]
+                touching += pairs(values[:, gap:] * differ, values[:, :-gap]) / (3 * RASTER)
+        higher = F.pad(sure.cumsum(dim=1), (0, 0, 0, 0, 1, -1))
+        above = pairs(higher, sure) * 4 / RASTER**3
+        return as_bytes(torch.stack([(touching + touching.mT) / 2, above], dim=1).sqrt())
+
+
+def layout_stages(classifier: RegionClassifier) -> dict[str, nn.Module]:
+    return region_stages(classifier.backbone) | {
+        CELLS: RegionCells(),
+        MEMBERSHIPS: RegionMemberships(classifier),
+        GEOMETRY: RegionGeometry(),
+        RELATIONS: CategoryRelations(),
+    }

@@ -1,0 +1,154 @@
+"""The category language: its words, its grammar, and what a mistake is told."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import lark
+import torch
+from torch import Tensor
+
+from cbir.errors import CbirError
+from cbir.retrieval.semantic.words import plain_words, suggestion, words_for
+
+MAX_CHARACTERS, MAX_DEPTH = 500, 16
+PLACE_SIDE = 6
+
+GRAMMAR = r"""
+?any: one (_OR one)*
+?one: all (_XOR all)*
+?all: negated (_AND negated | lacking)*
+?negated: _NOT negated -> not
+        | _WITHOUT negated -> not
+        | related
+lacking: _WITHOUT negated -> not
+?related: part (RELATION part)*
+?part: thing
+     | thing PLACE -> placed
+     | AMOUNT thing -> measured
+     | AMOUNT thing PLACE -> measured_placed
+?thing: CATEGORY | _OPEN any _CLOSE
+%declare _OR _XOR _AND _NOT _WITHOUT _OPEN _CLOSE RELATION PLACE AMOUNT CATEGORY
+"""
+
+# By terminal and meaning.
+KEYWORDS = {
+    "_OR": {"or": "or"},
+    "_XOR": {"xor": "xor"},
+    "_AND": {"and": "and, but, with, &"},
+    "_NOT": {"not": "not, no"},
+    "_WITHOUT": {"without": "without"},
+    "_OPEN": {"(": "(, ["},
+    "_CLOSE": {")": "), ]"},
+    "AMOUNT": {
+        "mostly": "mostly, mainly",
+        "much": "much, many, lots of, lot of, plenty of",
+        "some": "some",
+        "little": "little, few, bit of",
+    },
+    "RELATION": {
+        "next to": "next to, beside, near, touching",
+        "above": "above, over",
+        "below": "below, under, beneath",
+    },
+}
+EXPECTED = {"CATEGORY": "a category", "_AND": "'and'", "_OR": "'or'", "_CLOSE": "')'"}
+ARTICLES = ("the", "a", "an")
+
+_START, _MIDDLE, _WHOLE = (1, 1, 0.2, 0, 0, 0), (0, 0.2, 1, 1, 0.2, 0), (1,) * PLACE_SIDE
+_HALF = (1, 1, 0.6, 0, 0, 0)
+_UP, _DOWN = ("top", "upper"), ("bottom", "lower")
+
+
+@cache
+def places() -> dict[str, tuple[Sequence[float], Sequence[float]]]:
+    """How much each row and each column of a 6x6 grid belongs to a place."""
+    found: dict[str, tuple[Sequence[float], Sequence[float]]] = {
+        "top": (_START, _WHOLE),
+        "bottom": (_START[::-1], _WHOLE),
+        "left": (_WHOLE, _START),
+        "right": (_WHOLE, _START[::-1]),
+    }
+    for middle in ("middle", "centre", "center"):
+        found[middle] = (_MIDDLE, _MIDDLE)
+    for words, order in ((_UP, 1), (_DOWN, -1)):
+        for word in words:
+            found[f"{word} half"] = ((1, 1, 1, 0, 0, 0)[::order], _WHOLE)
+            found[f"{word} left"] = (_HALF[::order], _HALF)
+            found[f"{word} right"] = (_HALF[::order], _HALF[::-1])
+    return found
+
+
+def place_named(name: str) -> Tensor:
+    """(6, 6) weights."""
+    if plain_words(name) not in places():
+        raise CbirError(f"{name!r} is not a place; choose from {', '.join(places())}")
+    return torch.outer(*(torch.tensor(along).float() for along in places()[plain_words(name)]))
+
+
+def _phrases(categories: Sequence[str]) -> dict[str, tuple[str, str]]:
+    phrases = {word: ("CATEGORY", category) for word, category in words_for(categories).items()}
+    for terminal, meanings in KEYWORDS.items():
+        for meaning, spellings in meanings.items():
+            phrases |= dict.fromkeys(spellings.split(", "), (terminal, meaning))
+    for place in places():
+        for spelling in (place, f"{place} corner", f"{place} side"):
+            phrases |= {f"{at}{spelling}": ("PLACE", place) for at in ("at ", "in ", "on ", "")}
+    return phrases | {",": ("_AND", "and"), "on top of": ("RELATION", "above")}
+
+
+@cache
+def _parser() -> lark.Lark:
+    return lark.Lark(GRAMMAR, start="any", parser="lalr")
+
+
+def _mistake(text: str, start: int, end: int, cause: str) -> CbirError:
+    before, after = text[max(0, start - 30) : start], text[end : end + 30]
+    return CbirError(f'in "{before}>>{text[start:end]}<<{after}": {cause}')
+
+
+def _tokens(text: str, categories: Sequence[str]) -> Iterator[lark.Token]:
+    phrases = _phrases(categories)
+    longest = max(phrase.count(" ") for phrase in phrases) + 1
+    found = re.finditer(r"""[^\W_]+|[^\w\s"'.-]""", text)
+    words = [word for word in found if word[0].casefold() not in ARTICLES]
+    while words:
+        spans = [" ".join(w[0].casefold() for w in words[:n]) for n in range(1, longest + 1)]
+        spans = spans[: len(words)]
+        length = max((n for n, span in enumerate(spans, 1) if span in phrases), default=0)
+        if not length:
+            # "at" may be right and the word after it wrong.
+            begun = sum(any(p.startswith(f"{span} ") for p in phrases) for span in spans)
+            wrong = words[min(begun, len(words) - 1)]
+            lead = f"{spans[begun - 1]} " if begun else ""
+            known = [phrase.removeprefix(lead) for phrase in phrases if phrase.startswith(lead)]
+            hint = suggestion(wrong[0].casefold(), known, categories)
+            if begun and not hint.endswith("?"):
+                hint = f"{lead.strip()!r} goes on as in {lead + known[0]!r}"
+            raise _mistake(text, *wrong.span(), f"this is not known here; {hint}")
+        kind, meaning = phrases[spans[length - 1]]
+        yield lark.Token(kind, meaning, words[0].start(), end_pos=words[length - 1].end())
+        words = words[length:]
+
+
+def parse(text: str, categories: Sequence[str]) -> lark.Tree | lark.Token:
+    if len(text) > MAX_CHARACTERS:
+        raise CbirError(f"a sentence has at most {MAX_CHARACTERS} characters, not {len(text):,}")
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    parser, depth, last = _parser().parse_interactive(), 0, ""
+    try:
+        for token in _tokens(text, categories):
+            span = token.start_pos or 0, token.end_pos or 0
+            depth += (token.type == "_OPEN") - (token.type == "_CLOSE")
+            if depth > MAX_DEPTH:
+                raise _mistake(text, *span, f"brackets nest at most {MAX_DEPTH} deep")
+            if not token.type == last == "_AND":  # as in "sky, water, and sand"
+                parser.feed_token(token)
+            last = token.type
+        span = len(text), len(text)
+        return parser.feed_eof()
+    except lark.UnexpectedToken:
+        accepted = parser.accepts()
+        wanted = [words for terminal, words in EXPECTED.items() if terminal in accepted]
+        raise _mistake(text, *span, f"expected {' or '.join(wanted)}") from None

@@ -1,0 +1,124 @@
+"""Queries made of weighted targets: photos, painted canvases, or both."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cbir.errors import CbirError, require_number
+from cbir.indexing.collection import Collection
+from cbir.regions.layout import RASTER, UNPAINTED, Layout, resampled
+from cbir.retrieval.semantic.grid import GridMetric
+from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
+from cbir.retrieval.semantic.region_match import RegionMetric
+from cbir.retrieval.semantic.words import category_named
+
+MAX_TARGETS = 64
+CLEAR, DONT_CARE = ".", "?"
+# What else a brush paints: all cloud is sky, and sky may or may not be cloud.
+IMPLIED = {
+    "cloud": ("sky", 1.0),
+    "tarmac": ("road", 1.0),
+    "sky": ("cloud", 0.4),
+    "road": ("tarmac", 0.5),
+}
+
+Metric = GridMetric | RegionMetric
+
+
+@dataclass(frozen=True)
+class Target:
+    """`canvas` is rows of categories, up to 30 a side, stretched over the picture.
+
+    "." leaves the photo, if there is one, showing through; "?" means "don't care" even over it.
+    """
+
+    photo: str | None = None
+    canvas: Sequence[Sequence[str]] | None = None
+    weight: float = 1
+
+    def __post_init__(self) -> None:
+        require_number("a target's weight", self.weight, -1e6, 1e6)
+        if self.photo is None and not self.canvas:
+            raise CbirError("a target needs a photo or a canvas")
+        rows = [row.split() if isinstance(row, str) else list(row) for row in self.canvas or ()]
+        for number, row in enumerate(rows, 1):
+            if not row or len(row) != len(rows[0]):
+                raise CbirError(
+                    f"row {number} of a canvas has {len(row)} cells, not {len(rows[0]) or 'any'}"
+                )
+        if rows and max(len(rows), len(rows[0])) > RASTER:
+            raise CbirError(f"a canvas has at most {RASTER} cells a side")
+        object.__setattr__(self, "canvas", tuple(map(tuple, rows)) or None)
+
+    def layout(
+        self, beneath: Layout | None, categories: Sequence[str], device: torch.device
+    ) -> Layout:
+        """Each connected patch of one brush is a region, numbered after the photo's own."""
+        from scipy import ndimage
+
+        unpainted = Layout(torch.full((RASTER, RASTER), UNPAINTED), torch.zeros(0, len(categories)))
+        cells, memberships = (tensor.cpu().clone() for tensor in beneath or unpainted)
+        written = np.array(self.canvas or [[CLEAR]], object)
+        meanings = {
+            word: word if word in (CLEAR, DONT_CARE) else category_named(word, categories)
+            for word in dict.fromkeys(written.flat)
+        }
+        brushes, rows = np.vectorize(meanings.get, otypes=[object])(written), [memberships]
+        for brush in dict.fromkeys(brushes.flat):
+            if brush == CLEAR:
+                continue
+            patches, count = ndimage.label(brushes == brush)
+            patches = resampled(torch.from_numpy(patches).long(), RASTER, RASTER)
+            if brush == DONT_CARE:
+                cells[patches > 0] = UNPAINTED
+            else:
+                cells = torch.where(patches > 0, patches - 1 + sum(map(len, rows)), cells)
+                rows.append(_brush(brush, categories).expand(count, -1))
+        if (cells == UNPAINTED).all():
+            raise CbirError("a target has nothing painted on it")
+        return Layout(cells.to(device), torch.cat(rows).to(device))
+
+
+def _brush(category: str, categories: Sequence[str]) -> Tensor:
+    implied, share = IMPLIED.get(category, (None, 0))
+    return torch.tensor([1.0 if c == category else share * (c == implied) for c in categories])
+
+
+@dataclass(frozen=True)
+class Sketch:
+    targets: Sequence[Target]
+    metric: Metric = field(default_factory=GridMetric)
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.targets) <= MAX_TARGETS:
+            raise CbirError(f"a sketch has 1 to {MAX_TARGETS} targets, not {len(self.targets):,}")
+        if not any(target.weight for target in self.targets):
+            raise CbirError("every target has the weight 0")
+
+    def anchor(
+        self, collection: Collection, layout_of: Callable[[str], Layout] | None = None
+    ) -> "Composition":
+        """`layout_of` gives the labelled regions of a target's photo."""
+        categories, layouts = LabelledPhotos.of(collection).categories, []
+        for target in self.targets:
+            beneath = layout_of(target.photo) if layout_of and target.photo is not None else None
+            layouts.append((target.layout(beneath, categories, collection.device), target.weight))
+        return Composition(layouts, self.metric)
+
+
+@dataclass(frozen=True, eq=False)
+class Composition:
+    """An anchor: near the targets of positive weight, and far from those of negative weight."""
+
+    targets: Sequence[tuple[Layout, float]]
+    metric: Metric
+
+    def score(self, collection: Collection, rows: Tensor) -> Tensor:
+        photos = LabelledPhotos.of(collection)
+        total = torch.zeros(len(collection), device=collection.device)
+        for layout, weight in self.targets:
+            total.sub_(self.metric.distances(photos, layout), alpha=weight)
+        return total[rows]

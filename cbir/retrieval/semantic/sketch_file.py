@@ -1,0 +1,111 @@
+"""Sketches as JSON. docs/meaning.md describes the format."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
+from os import PathLike
+from typing import Any
+
+from cbir.data.json_file import read_json
+from cbir.data.paths import user_path
+from cbir.errors import CbirError
+from cbir.retrieval.semantic.grid import GridMetric
+from cbir.retrieval.semantic.region_match import RegionChoice, RegionMetric
+from cbir.retrieval.semantic.sketch import CLEAR, Metric, Sketch, Target
+from cbir.retrieval.semantic.vectors import Treatment
+from cbir.retrieval.semantic.words import plain_words
+
+VERSION = 1
+MAX_BYTES = 1 << 21
+METRICS = ("grid", "cosine", "region_match")
+_TREATMENT = [field.name for field in fields(Treatment)]
+_TYPES: dict[str, Any] = {"photo": str, "within": str, "confidence": bool, "metric": str}
+_TYPES |= dict.fromkeys(("targets", "canvas", "ignore", "categories", "numbers"), list | tuple)
+
+
+def _object(value: object, what: str, keys: list[str]) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise CbirError(f"{what} must be an object")
+    given = {key.strip().lower(): one for key, one in value.items() if one is not None}
+    for key, one in given.items():
+        if key not in keys:
+            raise CbirError(f"{what} has no setting {key!r}; it has {', '.join(keys)}")
+        names = one if key in ("ignore", "categories") else ()
+        if not isinstance(one, _TYPES.get(key, object)) or any(
+            not isinstance(n, str) for n in names
+        ):
+            raise CbirError(f"in {what}, {key} cannot be {one!r:.60}")
+    return given
+
+
+def metric_of(name: str = "grid", **options: Any) -> Metric:
+    """From the flat options of a file or a configuration."""
+    name = plain_words(name).replace(" ", "_")
+    if name not in METRICS:
+        raise CbirError(f"there is no metric {name!r}; choose from {', '.join(METRICS)}")
+    own = ["side"] if name != "region_match" else ["regions", "among", "location", "size", "shape"]
+    options = _object(options, f"the metric {name}", own + _TREATMENT)
+    treated = {key: options.pop(key) for key in _TREATMENT if key in options}
+    treatment = Treatment(tuple(treated.pop("ignore", ())), **treated)
+    if name != "region_match":
+        distance = "cosine" if name == "cosine" else "euclidean"
+        return GridMetric(**options, distance=distance, treatment=treatment)
+    keys = [field.name for field in fields(RegionChoice)]
+    regions = RegionChoice(**_object(options.pop("regions", {}), "regions", keys))
+    return RegionMetric(regions, **options, treatment=treatment)
+
+
+def _flat(metric: Metric) -> tuple[str, dict[str, Any]]:
+    options = asdict(metric)
+    options |= options.pop("treatment")
+    if isinstance(metric, RegionMetric):
+        return "region_match", options
+    return "cosine" if options.pop("distance") == "cosine" else "grid", options
+
+
+def with_metric(sketch: Sketch, name: str) -> Sketch:
+    """Keeps the options that the new metric also has."""
+    options, shared = _flat(sketch.metric)[1], _flat(metric_of(name))[1]
+    return replace(
+        sketch, metric=metric_of(name, **{k: options[k] for k in shared if k in options})
+    )
+
+
+def _target(value: object, number: int) -> Target:
+    given = _object(value, f"target {number}", ["photo", "canvas", "weight"])
+    for at, row in enumerate(rows := list(given.get("canvas", ()))):
+        if isinstance(row, list) and all(cell is None or isinstance(cell, str) for cell in row):
+            rows[at] = [(cell or "").strip() or CLEAR for cell in row]
+        elif not isinstance(row, str):
+            raise CbirError(f"row {at + 1} of target {number} must be text or a list of names")
+    return Target(given.get("photo"), rows, given.get("weight", 1))
+
+
+def load_sketch(file: str | PathLike[str]) -> Sketch:
+    path = user_path(file)
+    document = read_json(path, MAX_BYTES)
+    try:
+        given = _object(document, "a sketch", ["version", "targets", "metric", "options"])
+        if given.get("version", VERSION) != VERSION:
+            raise CbirError(f"this cbir reads version {VERSION}, not {given['version']!r:.20}")
+        targets = [_target(one, at) for at, one in enumerate(given.get("targets", ()), 1)]
+        options = given.get("options", {})
+        if not isinstance(options, dict) or "name" in options:
+            raise CbirError("options must be an object that holds the metric's settings")
+        return Sketch(targets, metric_of(given.get("metric", "grid"), **options))
+    except CbirError as error:
+        raise CbirError(f"{path}: {error}") from None
+
+
+def save_sketch(sketch: Sketch, file: str | PathLike[str]) -> None:
+    name, options = _flat(sketch.metric)
+    targets = [
+        asdict(target) | {"canvas": target.canvas and [_row_text(row) for row in target.canvas]}
+        for target in sketch.targets
+    ]
+    document = {"version": VERSION, "metric": name, "options": options, "targets": targets}
+    user_path(file).write_text(json.dumps(document, indent=1), "utf-8")
+
+
+def _row_text(row: Any) -> str:
+    return " ".join("_".join(cell.split()) for cell in row)

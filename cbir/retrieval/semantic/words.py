@@ -1,0 +1,55 @@
+"""The everyday words for the categories."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from cbir.errors import CbirError
+
+SYNONYMS = {
+    "brick": "brickwork, stonework, masonry, cobbles, cobblestone, tile, brick wall",
+    "cloud": "cloudy, overcast",
+    "fur": "animal, feather, furry",
+    "grass": "lawn, meadow, pasture, grassy",
+    "ice": "snow, snowy, frost, glacier",
+    "road": "street, pavement, sidewalk, runway, highway",
+    "rock": "stone, boulder, cliff, pebble, rocky",
+    "sand": "beach, dune, desert, gravel, sandy",
+    "skin": "face, person, people",
+    "tree": "forest, woods, woodland, foliage, leaves, bush",
+    "water": "sea, ocean, lake, river, wave, pond",
+    "cloth": "clothes, clothing, fabric",
+    "internal_wall": "wall, indoor wall",
+    "tarmac": "asphalt",
+    "wood": "timber, wooden, plank",
+    "sky": "skies",
+}
+
+
+def words_for(categories: Sequence[str]) -> dict[str, str]:
+    """The category that each word or phrase means. A category's own name always means itself."""
+    words = {word: c for c in categories for word in SYNONYMS.get(c, "").split(", ") if word}
+    words |= {plain_words(category): category for category in categories}
+    plurals = {f"{word}{ending}": c for word, c in words.items() for ending in ("s", "es")}
+    plurals |= {f"{word[:-1]}ies": c for word, c in words.items() if word.endswith("y")}
+    return plurals | words
+
+
+def plain_words(text: str) -> str:
+    return " ".join(text.casefold().replace("_", " ").replace("-", " ").split())
+
+
+def suggestion(word: str, known: Iterable[str], categories: Sequence[str]) -> str:
+    words = words_for(categories)
+    singular = [
+        one for one in known if not (one in words and one.endswith("s")) or one in categories
+    ]
+    if near := get_close_matches(word, singular, n=1):
+        return f"did you mean {near[0]!r}?"
+    return f"the categories are {', '.join(categories)}"
+
+
+def category_named(name: str, categories: Sequence[str]) -> str:
+    words, word = words_for(categories), plain_words(name[:100])
+    if word not in words:
+        raise CbirError(f"{word!r} is not a category; {suggestion(word, words, categories)}")
+    return words[word]

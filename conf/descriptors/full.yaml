@@ -1,0 +1,4 @@
+defaults:
+  - mpeg7
+  - dinov2
+  - semantic

@@ -1,0 +1,2 @@
+semantic:
+  _target_: cbir.descriptors.semantic_grid.SemanticGrid

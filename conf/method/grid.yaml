@@ -1,0 +1,7 @@
+_target_: cbir.retrieval.semantic.SemanticMatch
+metric: grid # or cosine
+feedback: false # true makes each mark a target
+side: 5
+reduce: full # or winner, or binary
+confidence: false
+ignore: []
