@@ -64,6 +64,10 @@ class Index:
         labelling = earlier.weights if earlier else None
         if weights is not None:
             labelling = str(weights if weights in SHIPPED else user_path(weights))
+            if descriptors is None and not (earlier and earlier.finished) and weights == "classic":
+                presets = ["mpeg7", "semantic"]  # the point of these weights is to need no download
+            elif presets and not {"semantic", "full"} & set(presets):
+                presets = [*presets, "semantic"]
         pipeline = _pipeline_for(presets, labelling)
         setup = SearchSetup(
             presets, list(pipeline.descriptor_keys), pipeline.stored_keys, False, labelling

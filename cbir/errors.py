@@ -1,5 +1,7 @@
-import math
 from numbers import Integral, Real
+from typing import Any
+
+LARGEST = 1e300
 
 
 class CbirError(Exception):
@@ -12,8 +14,9 @@ def require_count(name: str, value: object, least: int = 1) -> int:
     return int(value)
 
 
-def require_number(name: str, value: object, low: float, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        bounds = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise CbirError(f"{name} must be a number {bounds}, not {value!r}")
+def require_number(name: str, value: Any, low: float, high: float = LARGEST) -> float:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high):
+        bounds = f"of at least {low:g}" if high == LARGEST else f"from {low:g} to {high:g}"
+        raise CbirError(f"{name} must be a number {bounds}, not {value!r:.40}")
     return float(value)

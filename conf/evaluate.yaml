@@ -10,7 +10,7 @@ defaults:
 task: retrieval # or regions, or sketch
 sketch:
   side: 5 # of the canvas that is painted from each mask
-  metric: grid
+  metric: cosine # or grid, or region_match
   options: {} # such as +sketch.options.reduce=winner
   sources: [siftflow, stanford] # if the manifest has any of them
 out: null # by default the run's folder

@@ -187,7 +187,7 @@ def regions(
     images: Images,
     weights: Weights = "dinov2",
     out: Annotated[
-        str | None, Option(metavar="DIR", help="Where to write. [default: regions]")
+        str | None, Option(metavar="DIR", help="Where to write; never among the photos.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

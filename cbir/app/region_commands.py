@@ -12,12 +12,14 @@ from PIL import Image
 from cbir.app.output import JSON_VERSION
 from cbir.config import device_of, search_config
 from cbir.data.decoding import read_photo
+from cbir.data.masks import category_name
 from cbir.data.paths import user_path
 from cbir.errors import CbirError
 from cbir.indexing.lessons import teach
 from cbir.progress import say
 from cbir.regions import Labeller, RegionClassifier, Regions
 from cbir.regions.overlay import overlay, winners
+from cbir.retrieval.semantic.language import parse
 from cbir.store import Store
 
 
@@ -28,7 +30,7 @@ def _out_folder(out: str | None, images: Sequence[Path]) -> Path:
             raise CbirError(f"--out {out} is the photos' own folder, where nothing is written")
         return user_path(out)
     here = user_path("regions")
-    if here in folders or here.parent in folders:
+    if any(image.is_relative_to(here.parent) for image in images):  # this may be a photo folder
         return platformdirs.user_data_path("cbir", appauthor=False) / "regions"
     return here
 
@@ -103,8 +105,8 @@ def teach_category(
     sample: int,
     index_folder: str | None,
 ) -> None:
-    root, file, category = user_path(folder), user_path(out), "_".join(name.lower().split())
-    if not re.fullmatch(r"[\w-]{1,40}", category):
+    root, file, category = user_path(folder), user_path(out), category_name(name)
+    if not re.fullmatch(r"\w{1,40}", category):
         raise CbirError(f"a category's name is up to 40 letters, digits and spaces, not {name!r}")
     if file.suffix != ".safetensors" or file.is_relative_to(root):
         raise CbirError(f"--out must end in .safetensors and lie outside the photo folder: {out}")
@@ -115,6 +117,14 @@ def teach_category(
         if marks.setdefault(region, False):
             raise CbirError(f"region {region[1]} of {region[0]} is marked both yes and no")
     classifier, device = RegionClassifier.load(weights), device_of(search_config())
+    try:
+        usable = parse(category, [*classifier.categories, category]) == category
+    except CbirError:
+        usable = False
+    if not usable:
+        raise CbirError(f"{name!r} holds a word that means something else in a sentence")
+    if category in classifier.categories:
+        say(f"Replacing the category {category}")
     store = Store.of(root, index_folder)
     file.parent.mkdir(parents=True, exist_ok=True)
     teach(classifier, category, root, store, marks, sample, device).save(file)

@@ -1,5 +1,7 @@
 """Photos with masks: `manifest.csv`, `labels.json` and one PNG of label ids a photo."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +23,11 @@ COLUMNS = ("image", "mask", "split")
 LABEL_IDS = 256
 
 
+def category_name(text: str) -> str:
+    """As in internal_wall, however it was typed."""
+    return "_".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).lower()))
+
+
 class Entry(NamedTuple):
     image: str
     mask: str
@@ -40,7 +47,7 @@ class LabelScheme:
     @classmethod
     def of(cls, labels: Mapping[int, Mapping[str, Any]]) -> "LabelScheme":
         def names(label: Mapping[str, Any], key: str) -> list[str]:
-            return [tidy(name).lower() for name in label.get(key, [])]
+            return [category_name(name) for name in label.get(key, [])]
 
         categories = list(
             dict.fromkeys(c for id in sorted(labels) for c in names(labels[id], "is"))
@@ -73,7 +80,9 @@ def read_label_scheme(file: Path) -> LabelScheme:
 
 
 def _is_list_of_names(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(name, str) and tidy(name) for name in value)
+    return isinstance(value, list) and all(
+        isinstance(name, str) and category_name(name) for name in value
+    )
 
 
 def masks_among(root: Path, files: Collection[str]) -> set[str]:

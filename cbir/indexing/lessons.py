@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from cbir.data.decoding import is_photo
 from cbir.data.discovery import scan
@@ -15,12 +16,14 @@ from cbir.errors import CbirError
 from cbir.indexing.region_index import RegionIndex
 from cbir.progress import counted, say
 from cbir.regions import RegionClassifier
-from cbir.regions.naming import EMBEDDINGS, concept_probabilities, naming_stages, vocabulary
+from cbir.regions.naming import EMBEDDINGS, concept_logits, naming_stages, vocabulary
 from cbir.regions.stages import region_stages
 from cbir.store import Store
 from cbir.training.teaching import taught
 
 SURELY, SURELY_NOT = 0.5, 0.02
+NEAR_THE_BEST, FAR_FROM_THE_BEST = 2.5, 5.0  # in logits
+SHARE_UNLIKE = 0.75
 LEAST_SHARE = 0.005  # of the photo
 # An unmarked region is probably not the new category, and counts for this much of a marked one.
 UNMARKED_WEIGHT = 0.02
@@ -51,34 +54,42 @@ def teach(
     areas = index.areas(paths)
     large = torch.cat([area > LEAST_SHARE * area.sum() for area in areas])
 
+    features = index.features(paths)
+    positive, negative = torch.zeros(2, len(features))
+    marked = {_position(paths, areas, *region): yes for region, yes in marks.items()}
     if by_name:
-        probabilities = _probabilities(name, torch.cat(index.entries(EMBEDDINGS, paths)), device)
-        positive = ((probabilities > SURELY) & large).float()
-        negative = (probabilities < SURELY_NOT).float()
-        if not positive.any():
-            raise CbirError(f"no region looks like {name} in {counted(len(paths), 'photo')}")
+        positive, negative = _named(name, index.entries(EMBEDDINGS, paths), large, device)
         say(f"The model labelled {counted(int(positive.sum()), 'region')} as {name}")
     else:
-        # The other regions of a photo that holds the category may well be it too.
-        holding = {path for (path, _), yes in marks.items() if yes}
-        elsewhere = [
-            torch.full((len(a),), p not in holding) for p, a in zip(paths, areas, strict=True)
-        ]
-        positive, negative = torch.zeros(len(large)), UNMARKED_WEIGHT * torch.cat(elsewhere)
-    for (path, number), yes in marks.items():
-        at = _position(paths, areas, path, number)
+        # The regions that are most like the marked ones are those being sought, and no negatives.
+        directions = F.normalize(classifier.standardised(features), dim=1)
+        likeness = (directions @ directions[[at for at, yes in marked.items() if yes]].T).amax(
+            dim=1
+        )
+        negative = UNMARKED_WEIGHT * (likeness < likeness.quantile(SHARE_UNLIKE))
+    for at, yes in marked.items():
         positive[at], negative[at] = yes, not yes
     if not negative.any():
         raise CbirError(f"there is no example of what is not {name}; add photos, or mark one")
-    return taught(classifier, name, index.features(paths), positive, negative)
+    return taught(classifier, name, features, positive, negative)
 
 
-def _probabilities(name: str, embeddings: Tensor, device: torch.device) -> Tensor:
-    """The name competes with the vocabulary, less the phrases that say the same."""
+def _named(
+    name: str, embeddings: Sequence[Tensor], large: Tensor, device: torch.device
+) -> tuple[Tensor, Tensor]:
+    """The regions that a model calls `name` before anything else it knows, and those it does not."""
     phrase = name.replace("_", " ")
     stem = phrase.removesuffix("s")
     others = [p for c in vocabulary().values() for p in c["phrases"] if f" {stem}" not in f" {p}"]
-    return concept_probabilities(embeddings, [[phrase], others], device)[:, 0]
+    logits = concept_logits(torch.cat(list(embeddings)), [[phrase], others], device)
+    probabilities = logits.softmax(dim=1)[:, 0]
+    # Every patch carries something of the photo's subject, so regions also compete within a photo.
+    by_photo = logits[:, 0].split([len(rows) for rows in embeddings])
+    behind = torch.cat([photo.max() - photo for photo in by_photo])
+    positive = (probabilities > SURELY) & (behind < NEAR_THE_BEST) & large
+    if not positive.any():
+        raise CbirError(f"no region looks like {name} in {counted(len(embeddings), 'photo')}")
+    return positive.float(), ((probabilities < SURELY_NOT) | (behind > FAR_FROM_THE_BEST)).float()
 
 
 def _position(paths: Sequence[str], areas: Sequence[Tensor], path: str, number: int) -> int:

@@ -15,7 +15,7 @@ from cbir.data.paths import user_path
 from cbir.errors import CbirError
 from cbir.indexing.region_index import RegionIndex
 from cbir.regions.labelled import LabelledRegions
-from cbir.regions.naming import EMBEDDINGS, concept_probabilities, naming_stages, vocabulary
+from cbir.regions.naming import EMBEDDINGS, concept_logits, naming_stages, vocabulary
 from cbir.regions.stages import BackboneSettings
 from cbir.store import Store
 
@@ -69,7 +69,9 @@ def model_labelled(
     index = RegionIndex(root, Store.of(root), keywords, naming_stages(backbone), device)
     paths, concepts = list(index.rows), list(vocabulary().values())
     embeddings = torch.cat(index.entries(EMBEDDINGS, paths))
-    probabilities = concept_probabilities(embeddings, [c["phrases"] for c in concepts], device)
+    probabilities = concept_logits(embeddings, [c["phrases"] for c in concepts], device).softmax(
+        dim=1
+    )
     areas, counts = index.areas(paths), []
     for path, area, of_regions in zip(
         paths, areas, probabilities.split([len(a) for a in areas]), strict=True

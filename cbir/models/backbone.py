@@ -81,5 +81,5 @@ def _pretrained(name: str) -> nn.Module:
     except Exception as error:  # the hub and its HTTP clients raise many types
         raise CbirError(
             f"cannot download the weights of {name} from huggingface.co ({type(error).__name__}); "
-            "`--descriptors mpeg7` works offline, and so do the classic region weights"
+            "offline, use `--descriptors mpeg7`, or for regions `--weights classic`"
         ) from error

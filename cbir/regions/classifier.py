@@ -96,7 +96,9 @@ class RegionClassifier(nn.Module):
         shipped = files("cbir.regions") / f"{weights}.safetensors"
         file = Path(str(shipped)) if weights in SHIPPED else user_path(weights)
         if not file.is_file():
-            raise CbirError(f"the weights {weights} are neither a file nor {' or '.join(SHIPPED)}")
+            raise CbirError(
+                f"the weights {weights} are neither a file nor {' or '.join(SHIPPED)}; name others with --weights or weights="
+            )
         try:
             with safetensors.safe_open(file, "pt") as opened:
                 about = json.loads(opened.metadata()["cbir"])

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from os import PathLike
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor, nn
 
 from cbir.data.decoding import as_decoded
+from cbir.data.orientation import orientation_of, upright
 from cbir.regions.classifier import RegionClassifier, features_of
 from cbir.regions.layout import resampled
 from cbir.regions.stages import PATCHES, PROPERTIES, region_stages
@@ -33,8 +35,9 @@ class Labeller(nn.Module):
 
     @torch.no_grad()
     def forward(self, image: Image.Image) -> Regions:
-        """The map has the size of `image`, which is taken to be upright."""
-        small = as_decoded(image)
+        """The photo is labelled upright, and the map lies over its pixels as they are stored."""
+        orientation = orientation_of(image.info)
+        small = upright(as_decoded(image), orientation)
         pixels = torch.frombuffer(bytearray(small.tobytes()), dtype=torch.uint8)
         pixels = pixels.view(1, small.height, small.width, 3).permute(0, 3, 1, 2).contiguous()
         pixels = pixels.to(self.classifier.mean.device)
@@ -42,7 +45,10 @@ class Labeller(nn.Module):
         outputs = [self.stages[PROPERTIES](pixels, segmentation)]
         if PATCHES in self.stages:
             outputs.append(self.stages[PATCHES](self.stages["backbone"](pixels), segmentation))
-        region_map = resampled(segmentation[0, 0], image.height, image.width).long()
+        ids = Image.fromarray(segmentation[0, 0].numpy(force=True))
+        as_stored = np.array(upright(ids, {6: 8, 8: 6}.get(orientation, orientation)))
+        region_map = resampled(torch.from_numpy(as_stored), image.height, image.width)
+        region_map = region_map.to(pixels.device).long()
         return Regions(
             region_map, self.classifier(features_of(*outputs)), self.classifier.categories
         )

@@ -88,7 +88,7 @@ def vocabulary() -> dict[str, dict[str, list[str]]]:
     return json.loads((files("cbir.regions") / "vocabulary.json").read_text("utf-8"))
 
 
-def concept_probabilities(
+def concept_logits(
     embeddings: Tensor, concepts: Sequence[Sequence[str]], device: torch.device
 ) -> Tensor:
     """(N, concepts). A concept is a list of phrases, and goes by the one that fits best."""
@@ -97,4 +97,4 @@ def concept_probabilities(
     best = [
         part.amax(dim=1) for part in logits.split([len(phrases) for phrases in concepts], dim=1)
     ]
-    return torch.stack(best, dim=1).softmax(dim=1)
+    return torch.stack(best, dim=1)

@@ -40,6 +40,8 @@ def winners(regions: Regions) -> list[str | None]:
 
 def overlay(photo: Image.Image, regions: Regions, numbered: bool = False) -> Image.Image:
     """The boundaries on the left, the colours on the right, and a key below."""
+    from scipy import ndimage
+
     scale = PANEL_SIDE / max(photo.size) * (2 if numbered else 1)
     size = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))
     pixels = np.asarray(photo.convert("RGB").resize(size))
@@ -64,8 +66,10 @@ def overlay(photo: Image.Image, regions: Regions, numbered: bool = False) -> Ima
         x, y = GAP + number % columns * 100, size[1] + GAP + number // columns * LINE
         pen.rectangle((x, y, x + 13, y + 13), colour_of(name))
         pen.text((x + 18, y), printable(name)[:13], "black", font)
+    depths = ndimage.distance_transform_edt(np.pad(~border, 1))[1:-1, 1:-1]
     for region in np.flatnonzero(areas > ids.size / 300) if numbered else ():
-        inside = np.argwhere(ids == region)
-        y, x = inside[np.abs(inside - np.median(inside, axis=0)).sum(axis=1).argmin()]
-        pen.text((x, y), str(region), "white", font, "mm", stroke_width=2, stroke_fill="black")
+        y, x = np.unravel_index(np.where(ids == region, depths, -1).argmax(), ids.shape)
+        pen.text(
+            (int(x), int(y)), str(region), "white", font, "mm", stroke_width=2, stroke_fill="black"
+        )
     return picture

@@ -14,7 +14,7 @@ from cbir.retrieval.gaussian_process import fit_kernel_weights
 from cbir.retrieval.method import Method
 from cbir.retrieval.picsom import PicSOM
 
-PRIOR = {"dinov2": 12}  # the weight that a descriptor starts with; 1 unless it is listed
+PRIOR = {"dinov2": 60}  # the weight that a descriptor starts with; 1 unless it is listed
 MAX_MARKS = 1024
 KERNEL_VALUES_PER_CHUNK = 1 << 22
 BEST_ANCHORED = 0.7  # how likely it is that the anchors' best photo is relevant
@@ -63,6 +63,8 @@ class Adaptive(Method):
                 kernel = self._kernel(name, vectors[name], self.distances.within(name, span))
                 scores[:, span].addmm_(mixing * weights[:, number, None], kernel)
         ranking = replace(queries, anchors=None).best(scores, count, weights=weights[:, :-1])
+        if (unmarked := queries.anchored & ~graded.any(dim=1)).any():
+            ranking = ranking.except_for(unmarked, queries.best(torch.zeros_like(scores), count))
         if queries.browsing.any():
             return ranking.except_for(
                 queries.browsing, PicSOM(self.collection).rank(queries, count)
@@ -102,7 +104,8 @@ def _expected_relevance(queries: QueryBatch) -> Tensor:
     """(Q, N): the process's prior mean. Anchors set it, and so stay in the score as marks come."""
     if queries.anchors is None:
         return torch.zeros(len(queries), len(queries.collection), device=queries.rows.device)
-    return BEST_ANCHORED * queries.anchors / queries.anchors.amax(dim=1, keepdim=True).clamp(min=1)
+    below_the_best = queries.anchors.amax(dim=1, keepdim=True) - queries.anchors
+    return BEST_ANCHORED * (1 - below_the_best) * queries.anchored[:, None]
 
 
 def _training_set(queries: QueryBatch) -> tuple[Tensor, Tensor, Tensor]:

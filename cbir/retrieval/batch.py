@@ -12,6 +12,9 @@ from cbir.indexing.collection import Collection
 from cbir.retrieval.query import Query, Verdict
 from cbir.retrieval.selection import NO_ROW, best_columns, padded_columns, standardised
 
+# What one standard deviation of a method's scores is worth on the anchors' scale.
+ANCHOR_PER_DEVIATION = 0.2
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -38,7 +41,7 @@ class QueryBatch:
     verdicts: Tensor  # (Q, M), 0 in the padding
     is_example: Tensor  # (Q, M)
     outside: Sequence[Mapping[str, Sequence]] = ()
-    anchors: Tensor | None = None  # (Q, N): the weighted sum of standardised anchor scores
+    anchors: Tensor | None = None  # (Q, N): the weighted sum of the anchors' scores
 
     @classmethod
     def of(cls, queries: Sequence[Query], collection: Collection) -> "QueryBatch":
@@ -159,7 +162,9 @@ class QueryBatch:
             rows = torch.where(self.seen, NO_ROW, every_row)
         listed = rows != NO_ROW
         if self.anchors is not None:
-            combined = standardised(scores, listed) + self.anchors.gather(1, rows.clamp(min=0))
+            combined = ANCHOR_PER_DEVIATION * standardised(scores, listed) + self.anchors.gather(
+                1, rows.clamp(min=0)
+            )
             scores = torch.where(self.anchored[:, None], combined, scores)
         scores = scores.float().masked_fill(~listed, -torch.inf)
         columns = best_columns(scores, count)
@@ -183,5 +188,5 @@ def _anchor_scores(query: Query, collection: Collection) -> Tensor:
     rows = torch.arange(len(collection), device=collection.device)
     total = torch.zeros_like(rows, dtype=torch.float32)
     for anchor, weight in query.anchors:
-        total += weight * standardised(anchor.score(collection, rows).float(), rows >= 0)
+        total += weight * anchor.score(collection, rows)
     return total

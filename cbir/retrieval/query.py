@@ -30,7 +30,7 @@ class Anchor(Protocol):
     """A standing part of a query's score that does not come from photos."""
 
     def score(self, collection: Collection, rows: Tensor) -> Tensor:
-        """One value a row; higher is better, on any scale."""
+        """One value a row; higher is better, and a difference of 1 is a large one."""
         ...
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
+from types import EllipsisType
 from typing import TypeAlias
 
 import torch
@@ -17,11 +18,12 @@ from cbir.errors import CbirError, require_count
 from cbir.regions.layout import Layout
 from cbir.retrieval.batch import QueryBatch
 from cbir.retrieval.method import Method
-from cbir.retrieval.query import Anchor, Example, Mark, Query, Verdict
+from cbir.retrieval.query import Example, Mark, Query, Verdict
 from cbir.retrieval.selection import NO_ROW
-from cbir.retrieval.semantic import Sentence, Sketch
+from cbir.retrieval.semantic import Sentence, Sketch, load_sketch
 from cbir.retrieval.semantic.by_example import layout_from
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
+from cbir.retrieval.semantic.sketch import Composition
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Hit:
 
 PhotoName: TypeAlias = Hit | int | str | os.PathLike[str]
 PhotoNames: TypeAlias = PhotoName | Iterable[PhotoName]
+SketchName: TypeAlias = Sketch | str | os.PathLike[str]
 
 
 class Session:
@@ -66,14 +69,22 @@ class Session:
         self._undone_to.append(self.query)
         self.query = replace(self.query, examples=kept + outside, log=self.query.log + marks)
 
-    def seek(self, where: str | None = None, sketch: Sketch | None = None) -> None:
-        """Sets the sentence and the sketch that are part of every score, and keeps the grades.
+    def seek(
+        self, where: str | EllipsisType | None = ..., sketch: SketchName | EllipsisType | None = ...
+    ) -> None:
+        """Sets the sentence or the sketch, which are part of every score; `None` removes one.
 
-        Photos that were shown and not graded may now be shown again.
+        Grades are kept. Photos that were shown and not graded may now be shown again.
         """
-        anchors: list[Anchor] = [] if where is None else [Sentence(where)]
-        if sketch is not None:
-            anchors.append(sketch.anchor(self.collection, self._layout))
+        anchors = [anchor for anchor, _ in self.query.anchors]
+        if where is not ...:
+            anchors = [anchor for anchor in anchors if not isinstance(anchor, Sentence)]
+            anchors += [] if where is None else [Sentence(where)]
+        if sketch is not ...:
+            anchors = [anchor for anchor in anchors if not isinstance(anchor, Composition)]
+            if sketch is not None:
+                sketch = sketch if isinstance(sketch, Sketch) else load_sketch(sketch)
+                anchors.append(sketch.anchor(self.collection, self._layout))
         for anchor in anchors:  # a mistake should show now, and change nothing
             anchor.score(self.collection, torch.zeros(0, dtype=torch.long))
         last = dict(self.query.log).items()

@@ -16,6 +16,8 @@ from cbir.training import run_passes
 from cbir.training.early_stopping import EarlyStopping
 from cbir.training.scaled_conjugate_gradients import ScaledConjugateGradients
 
+FALSE_POSITIVE_COST = 1.3
+MEMBERS_TO_RAISE_AN_OUTPUT = 30
 REGIONS_PER_CHUNK = {"cpu": 2048, "cuda": 1 << 17}
 
 
@@ -147,9 +149,10 @@ class CategoryTraining:
 
 
 def make_conservative(classifier: RegionClassifier, regions: LabelledRegions) -> None:
-    """Lowers each output until, at the threshold, false positives are rarer than false negatives.
+    """Shifts each output as high as keeps false positives clearly rarer than false negatives.
 
-    That holds both for their numbers and for their rates. With no false positive, nothing moves.
+    That holds at the threshold, in number and in rate. An output with few members to judge it by
+    is lowered if need be, and never raised.
     """
     features = classifier.standardised(regions.features.to(classifier.mean.device))
     cut = math.log(THRESHOLD / (1 - THRESHOLD))
@@ -158,15 +161,16 @@ def make_conservative(classifier: RegionClassifier, regions: LabelledRegions) ->
         known = positive + negative > 0
         logits, order = logits[known].sort(descending=True)
         members = (positive > negative)[known][order]
-        if not members.any():
+        count = int(members.sum())
+        if not 0 < count < len(members):
             continue
         # Entry k is for accepting the first k regions.
         false_positives, found = (F.pad(side.cumsum(0), (1, 0)) for side in (~members, members))
-        false_negatives = members.sum() - found
-        rarer = (
-            false_positives * max(1, int(members.sum()) / max(1, int((~members).sum())))
-            < false_negatives
-        )
-        allowed = int((rarer | (false_positives == 0)).sum()) - 1
-        if allowed < (logits >= cut).sum():
-            classifier.networks.output.bias[number] -= logits[allowed] - cut + 1e-3
+        cost = FALSE_POSITIVE_COST * max(1, count / (len(members) - count))
+        allowed = (false_positives * cost < count - found) | (false_positives == 0)
+        # Where the threshold already parts the two sides, its margins are best left alone.
+        if (found[allowed][-1] == count) and logits[count - 1] >= cut > logits[count]:
+            continue
+        shift = cut - 1e-3 - float(logits[int(allowed.sum()) - 1])  # just rejects the next region
+        if shift < 0 or count >= MEMBERS_TO_RAISE_AN_OUTPUT:
+            classifier.networks.output.bias[number] += shift

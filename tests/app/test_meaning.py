@@ -62,6 +62,17 @@ def test_a_sentence_starts_a_session_and_stays_in_its_score(index, method):
     assert anchored < free - 3
 
 
+def test_a_sentence_that_is_nearly_always_true_changes_little(index):
+    alone, both = (
+        index.session(sketch=SEA, where=where).next(6) for where in (None, "not ice at top")
+    )
+    assert len(set(paths(alone)) & set(paths(both))) >= 5
+    session = index.session(where="grass")
+    assert 0.9 < session.next(1)[0].score < 1
+    session.seek(sketch=SEA)
+    assert len(session.query.anchors) == 2
+
+
 def test_targets_change_between_rounds_and_grades_are_kept(index):
     session = index.session(sketch=SEA)
     first = session.next(5)

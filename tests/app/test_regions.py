@@ -100,7 +100,7 @@ def test_a_category_from_marked_regions(cbir, photos):
     red, blue = (
         membership("w.safetensors", "poppy", photos / f"{c}/6.png") for c in ("red", "blue")
     )
-    assert red > 0.3 > 0.05 > blue
+    assert red > 0.6 > 0.05 > blue
     assert (
         RegionClassifier.load("w.safetensors").categories[:16]
         == RegionClassifier.load("classic").categories

@@ -13,7 +13,7 @@ IDS = np.array([[0, 1], [7, 7]], np.uint8)
 
 
 def test_is_maybe_and_not(tmp_path):
-    (tmp_path / "l.json").write_text("\ufeff" + json.dumps(LABELS).replace("sky", " Sky"), "utf-8")
+    (tmp_path / "l.json").write_text("\ufeff" + json.dumps(LABELS).replace("sky", " Sky."), "utf-8")
     scheme = read_label_scheme(tmp_path / "l.json")
     assert scheme.categories == ["sky", "cloud"]
     assert scheme.positive[[0, 1, 7]].tolist() == [[0, 0], [1, 0], [1, 1]]

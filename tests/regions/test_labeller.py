@@ -1,6 +1,6 @@
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
 import cbir
 from cbir.data.demo import write_demo
@@ -84,3 +84,17 @@ def test_a_failed_download_names_the_offline_choices(monkeypatch):
 def test_unknown_weights_are_named():
     with pytest.raises(cbir.CbirError, match="neither a file nor classic or dinov2"):
         RegionClassifier.load("dino")
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_turned_photo_is_labelled_upright(orientation, tmp_path):
+    write_demo(tmp_path, 1)
+    labeller, exif = cbir.regions.Labeller.load("classic"), Image.Exif()
+    exif[274] = orientation
+    Image.open(tmp_path / "images/0000.jpg").save(tmp_path / "turned.png", exif=exif)
+    turned = labeller(Image.open(tmp_path / "turned.png"))
+    viewed = labeller(ImageOps.exif_transpose(Image.open(tmp_path / "turned.png")))
+    assert torch.equal(turned.scores, viewed.scores)
+    ids = Image.fromarray(turned.map.byte().numpy())
+    ids.info["exif"] = exif.tobytes()
+    assert ImageOps.exif_transpose(ids).tobytes() == viewed.map.byte().numpy().tobytes()

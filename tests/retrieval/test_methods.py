@@ -167,7 +167,7 @@ def test_an_outside_example_acts_as_its_indexed_twin(collection, kind):
 
 class HighRows:
     def score(self, collection, rows):
-        return rows * 1000.0
+        return rows / 600
 
 
 @every_method

@@ -20,16 +20,15 @@ GRAMMAR = r"""
 ?one: all (_XOR all)*
 ?all: negated (_AND negated | lacking)*
 ?negated: _NOT negated -> not
-        | _WITHOUT negated -> not
         | related
-lacking: _WITHOUT negated -> not
+lacking: _NOT negated -> not
 ?related: part (RELATION part)*
 ?part: thing
      | thing PLACE -> placed
      | AMOUNT thing -> measured
      | AMOUNT thing PLACE -> measured_placed
 ?thing: CATEGORY | _OPEN any _CLOSE
-%declare _OR _XOR _AND _NOT _WITHOUT _OPEN _CLOSE RELATION PLACE AMOUNT CATEGORY
+%declare _OR _XOR _AND _NOT _OPEN _CLOSE RELATION PLACE AMOUNT CATEGORY
 """
 
 # By terminal and meaning.
@@ -37,8 +36,7 @@ KEYWORDS = {
     "_OR": {"or": "or"},
     "_XOR": {"xor": "xor"},
     "_AND": {"and": "and, but, with, &"},
-    "_NOT": {"not": "not, no"},
-    "_WITHOUT": {"without": "without"},
+    "_NOT": {"not": "not, -", "no": "no, without"},
     "_OPEN": {"(": "(, ["},
     "_CLOSE": {")": "), ]"},
     "AMOUNT": {
@@ -54,6 +52,7 @@ KEYWORDS = {
     },
 }
 EXPECTED = {"CATEGORY": "a category", "_AND": "'and'", "_OR": "'or'", "_CLOSE": "')'"}
+CONNECTIVES = ("_AND", "_OR", "_XOR")
 ARTICLES = ("the", "a", "an")
 
 _START, _MIDDLE, _WHOLE = (1, 1, 0.2, 0, 0, 0), (0, 0.2, 1, 1, 0.2, 0), (1,) * PLACE_SIDE
@@ -95,7 +94,7 @@ def _phrases(categories: Sequence[str]) -> dict[str, tuple[str, str]]:
     for place in places():
         for spelling in (place, f"{place} corner", f"{place} side"):
             phrases |= {f"{at}{spelling}": ("PLACE", place) for at in ("at ", "in ", "on ", "")}
-    return phrases | {",": ("_AND", "and"), "on top of": ("RELATION", "above")}
+    return phrases | {",": ("_AND", ","), "on top of": ("RELATION", "above")}
 
 
 @cache
@@ -111,7 +110,7 @@ def _mistake(text: str, start: int, end: int, cause: str) -> CbirError:
 def _tokens(text: str, categories: Sequence[str]) -> Iterator[lark.Token]:
     phrases = _phrases(categories)
     longest = max(phrase.count(" ") for phrase in phrases) + 1
-    found = re.finditer(r"""[^\W_]+|[^\w\s"'.-]""", text)
+    found = re.finditer(r"""[^\W_]+|(?<!\w)-(?=\w)|[^\w\s"'.!?-]""", text)
     words = [word for word in found if word[0].casefold() not in ARTICLES]
     while words:
         spans = [" ".join(w[0].casefold() for w in words[:n]) for n in range(1, longest + 1)]
@@ -132,20 +131,39 @@ def _tokens(text: str, categories: Sequence[str]) -> Iterator[lark.Token]:
         words = words[length:]
 
 
+def _as_meant(tokens: list[lark.Token]) -> Iterator[lark.Token]:
+    """Reads lists as people mean them: "a, b or c" is all `or`, and "no a or b" is neither."""
+    denying = False
+    for at, token in enumerate(tokens):
+        following = tokens[at + 1 : at + 2]
+        if token == ",":
+            if following and following[0].type in CONNECTIVES:
+                continue
+            joining = (t for t in tokens[at:] if t != "," and t.type in (*CONNECTIVES, "_CLOSE"))
+            if next(joining, None) == "or":
+                token = lark.Token.new_borrow_pos("_OR", "or", token)
+        if token.type == "_OR" and denying:
+            yield lark.Token.new_borrow_pos("_NOT", "not", token)
+            continue
+        if token.type in (*CONNECTIVES, "_NOT", "_OPEN", "_CLOSE"):
+            denying = token == "no" or (denying and token == ",")
+        # Two words for one thing, as in "sandy beach", say it once.
+        if not (token.type == "CATEGORY" and following == [token]):
+            yield token
+
+
 def parse(text: str, categories: Sequence[str]) -> lark.Tree | lark.Token:
     if len(text) > MAX_CHARACTERS:
         raise CbirError(f"a sentence has at most {MAX_CHARACTERS} characters, not {len(text):,}")
     text = " ".join(unicodedata.normalize("NFKC", text).split())
-    parser, depth, last = _parser().parse_interactive(), 0, ""
+    parser, depth = _parser().parse_interactive(), 0
     try:
-        for token in _tokens(text, categories):
+        for token in _as_meant(list(_tokens(text, categories))):
             span = token.start_pos or 0, token.end_pos or 0
             depth += (token.type == "_OPEN") - (token.type == "_CLOSE")
             if depth > MAX_DEPTH:
                 raise _mistake(text, *span, f"brackets nest at most {MAX_DEPTH} deep")
-            if not token.type == last == "_AND":  # as in "sky, water, and sand"
-                parser.feed_token(token)
-            last = token.type
+            parser.feed_token(token)
         span = len(text), len(text)
         return parser.feed_eof()
     except lark.UnexpectedToken:

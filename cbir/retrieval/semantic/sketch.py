@@ -1,7 +1,8 @@
 """Queries made of weighted targets: photos, painted canvases, or both."""
 
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from cbir.indexing.collection import Collection
 from cbir.regions.layout import RASTER, UNPAINTED, Layout, resampled
 from cbir.retrieval.semantic.grid import GridMetric
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
-from cbir.retrieval.semantic.region_match import RegionMetric
+from cbir.retrieval.semantic.region_match import RegionChoice, RegionMetric
 from cbir.retrieval.semantic.words import category_named
 
 MAX_TARGETS = 64
@@ -38,12 +39,18 @@ class Target:
     photo: str | None = None
     canvas: Sequence[Sequence[str]] | None = None
     weight: float = 1
+    regions: RegionChoice | None = None  # replaces a `RegionMetric`'s choice for this target
 
     def __post_init__(self) -> None:
         require_number("a target's weight", self.weight, -1e6, 1e6)
         if self.photo is None and not self.canvas:
             raise CbirError("a target needs a photo or a canvas")
-        rows = [row.split() if isinstance(row, str) else list(row) for row in self.canvas or ()]
+        if self.photo is not None:
+            photo = getattr(self.photo, "path", self.photo)  # a hit has one
+            if not isinstance(photo, str | os.PathLike) or "\0" in os.fspath(photo):
+                raise CbirError(f"a target's photo is a path or a hit, not {photo!r:.40}")
+            object.__setattr__(self, "photo", os.fspath(photo))
+        rows = [_cells(row, number) for number, row in enumerate(self.canvas or (), 1)]
         for number, row in enumerate(rows, 1):
             if not row or len(row) != len(rows[0]):
                 raise CbirError(
@@ -54,7 +61,11 @@ class Target:
         object.__setattr__(self, "canvas", tuple(map(tuple, rows)) or None)
 
     def layout(
-        self, beneath: Layout | None, categories: Sequence[str], device: torch.device
+        self,
+        beneath: Layout | None,
+        categories: Sequence[str],
+        device: torch.device,
+        ignored: Sequence[str] = (),
     ) -> Layout:
         """Each connected patch of one brush is a region, numbered after the photo's own."""
         from scipy import ndimage
@@ -72,7 +83,7 @@ class Target:
                 continue
             patches, count = ndimage.label(brushes == brush)
             patches = resampled(torch.from_numpy(patches).long(), RASTER, RASTER)
-            if brush == DONT_CARE:
+            if brush == DONT_CARE or brush in ignored:
                 cells[patches > 0] = UNPAINTED
             else:
                 cells = torch.where(patches > 0, patches - 1 + sum(map(len, rows)), cells)
@@ -80,6 +91,14 @@ class Target:
         if (cells == UNPAINTED).all():
             raise CbirError("a target has nothing painted on it")
         return Layout(cells.to(device), torch.cat(rows).to(device))
+
+
+def _cells(row: object, number: int) -> list[str]:
+    if isinstance(row, str):
+        return row.split()
+    if not isinstance(row, Sequence) or any(not isinstance(c, str | None) for c in row):
+        raise CbirError(f"row {number} of a canvas must be text or a list of names")
+    return [(cell or "").strip() or CLEAR for cell in row]
 
 
 def _brush(category: str, categories: Sequence[str]) -> Tensor:
@@ -90,11 +109,13 @@ def _brush(category: str, categories: Sequence[str]) -> Tensor:
 @dataclass(frozen=True)
 class Sketch:
     targets: Sequence[Target]
-    metric: Metric = field(default_factory=GridMetric)
+    metric: Metric = field(default_factory=lambda: GridMetric(distance="cosine"))
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.targets) <= MAX_TARGETS:
             raise CbirError(f"a sketch has 1 to {MAX_TARGETS} targets, not {len(self.targets):,}")
+        if not isinstance(self.metric, Metric):
+            raise CbirError("a sketch's metric is a GridMetric or a RegionMetric")
         if not any(target.weight for target in self.targets):
             raise CbirError("every target has the weight 0")
 
@@ -102,23 +123,32 @@ class Sketch:
         self, collection: Collection, layout_of: Callable[[str], Layout] | None = None
     ) -> "Composition":
         """`layout_of` gives the labelled regions of a target's photo."""
-        categories, layouts = LabelledPhotos.of(collection).categories, []
+        categories, parts = LabelledPhotos.of(collection).categories, []
+        ignored = self.metric.treatment.ignored(categories)
         for target in self.targets:
             beneath = layout_of(target.photo) if layout_of and target.photo is not None else None
-            layouts.append((target.layout(beneath, categories, collection.device), target.weight))
-        return Composition(layouts, self.metric)
+            layout, metric = (
+                target.layout(beneath, categories, collection.device, ignored),
+                self.metric,
+            )
+            if target.regions and isinstance(metric, RegionMetric):
+                metric = replace(metric, regions=target.regions)
+            parts.append((layout, metric, target.weight))
+        return Composition(parts)
 
 
 @dataclass(frozen=True, eq=False)
 class Composition:
     """An anchor: near the targets of positive weight, and far from those of negative weight."""
 
-    targets: Sequence[tuple[Layout, float]]
-    metric: Metric
+    targets: Sequence[tuple[Layout, Metric, float]]
 
     def score(self, collection: Collection, rows: Tensor) -> Tensor:
         photos = LabelledPhotos.of(collection)
         total = torch.zeros(len(collection), device=collection.device)
-        for layout, weight in self.targets:
-            total.sub_(self.metric.distances(photos, layout), alpha=weight)
+        for number, (layout, metric, weight) in enumerate(self.targets, 1):
+            try:
+                total.sub_(metric.distances(photos, layout), alpha=weight)
+            except CbirError as error:
+                raise CbirError(f"target {number}: {error}") from None
         return total[rows]

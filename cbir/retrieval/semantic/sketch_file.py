@@ -11,7 +11,7 @@ from cbir.data.paths import user_path
 from cbir.errors import CbirError
 from cbir.retrieval.semantic.grid import GridMetric
 from cbir.retrieval.semantic.region_match import RegionChoice, RegionMetric
-from cbir.retrieval.semantic.sketch import CLEAR, Metric, Sketch, Target
+from cbir.retrieval.semantic.sketch import Metric, Sketch, Target
 from cbir.retrieval.semantic.vectors import Treatment
 from cbir.retrieval.semantic.words import plain_words
 
@@ -50,8 +50,7 @@ def metric_of(name: str = "grid", **options: Any) -> Metric:
     if name != "region_match":
         distance = "cosine" if name == "cosine" else "euclidean"
         return GridMetric(**options, distance=distance, treatment=treatment)
-    keys = [field.name for field in fields(RegionChoice)]
-    regions = RegionChoice(**_object(options.pop("regions", {}), "regions", keys))
+    regions = _choice(options.pop("regions", {}))
     return RegionMetric(regions, **options, treatment=treatment)
 
 
@@ -71,14 +70,15 @@ def with_metric(sketch: Sketch, name: str) -> Sketch:
     )
 
 
+def _choice(value: object) -> RegionChoice:
+    return RegionChoice(**_object(value, "regions", [field.name for field in fields(RegionChoice)]))
+
+
 def _target(value: object, number: int) -> Target:
-    given = _object(value, f"target {number}", ["photo", "canvas", "weight"])
-    for at, row in enumerate(rows := list(given.get("canvas", ()))):
-        if isinstance(row, list) and all(cell is None or isinstance(cell, str) for cell in row):
-            rows[at] = [(cell or "").strip() or CLEAR for cell in row]
-        elif not isinstance(row, str):
-            raise CbirError(f"row {at + 1} of target {number} must be text or a list of names")
-    return Target(given.get("photo"), rows, given.get("weight", 1))
+    given = _object(value, f"target {number}", [field.name for field in fields(Target)])
+    if "regions" in given:
+        given["regions"] = _choice(given["regions"])
+    return Target(**given)
 
 
 def load_sketch(file: str | PathLike[str]) -> Sketch:
@@ -92,7 +92,7 @@ def load_sketch(file: str | PathLike[str]) -> Sketch:
         options = given.get("options", {})
         if not isinstance(options, dict) or "name" in options:
             raise CbirError("options must be an object that holds the metric's settings")
-        return Sketch(targets, metric_of(given.get("metric", "grid"), **options))
+        return Sketch(targets, metric_of(given.get("metric", "cosine"), **options))
     except CbirError as error:
         raise CbirError(f"{path}: {error}") from None
 

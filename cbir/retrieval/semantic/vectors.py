@@ -34,13 +34,19 @@ class Treatment:
         if self.reduce not in REDUCTIONS:
             raise CbirError(f"reduce must be one of {', '.join(REDUCTIONS)}, not {self.reduce!r}")
 
+    def ignored(self, categories: Sequence[str]) -> list[str]:
+        names = [category_named(name, categories) for name in self.ignore]
+        if len(set(names)) == len(categories):
+            raise CbirError("every category is ignored")
+        return names
+
+    def _kept(self, memberships: Tensor, categories: Sequence[str]) -> Tensor:
+        ignored = self.ignored(categories)
+        return memberships * memberships.new_tensor([name not in ignored for name in categories])
+
     def vectors(self, memberships: Tensor, categories: Sequence[str]) -> Tensor:
         """(R, C) in 0..1, with zeros for the ignored categories."""
-        ignored = [categories.index(category_named(name, categories)) for name in self.ignore]
-        if len(set(ignored)) == len(categories):
-            raise CbirError("every category is ignored")
-        kept = memberships.clone()
-        kept[:, ignored] = 0
+        kept = self._kept(memberships, categories)
         if self.reduce == "binary":
             return (kept >= THRESHOLD).float()
         if self.reduce == "winner":
@@ -56,6 +62,7 @@ class Treatment:
             [a == b or any(a in group and b in group for group in RELATED) for b in categories]
             for a in categories
         ]
+        memberships = self._kept(memberships, categories)
         peak, winner = memberships.max(dim=1)
         unrelated = ~torch.tensor(related, device=memberships.device)[winner]
         margin = peak - (memberships * unrelated).amax(dim=1)

@@ -6,13 +6,13 @@ from difflib import get_close_matches
 from cbir.errors import CbirError
 
 SYNONYMS = {
-    "brick": "brickwork, stonework, masonry, cobbles, cobblestone, tile, brick wall",
-    "cloud": "cloudy, overcast",
+    "brick": "brickwork, stonework, masonry, cobbles, cobblestone, tile, brick wall, stone wall",
+    "cloud": "cloudy, overcast, cloudy sky",
     "fur": "animal, feather, furry",
     "grass": "lawn, meadow, pasture, grassy",
     "ice": "snow, snowy, frost, glacier",
     "road": "street, pavement, sidewalk, runway, highway",
-    "rock": "stone, boulder, cliff, pebble, rocky",
+    "rock": "stone, boulder, cliff, pebble, rocky, mountain",
     "sand": "beach, dune, desert, gravel, sandy",
     "skin": "face, person, people",
     "tree": "forest, woods, woodland, foliage, leaves, bush",
@@ -21,7 +21,7 @@ SYNONYMS = {
     "internal_wall": "wall, indoor wall",
     "tarmac": "asphalt",
     "wood": "timber, wooden, plank",
-    "sky": "skies",
+    "sky": "blue sky, clear sky",
 }
 
 
@@ -43,7 +43,7 @@ def suggestion(word: str, known: Iterable[str], categories: Sequence[str]) -> st
     singular = [
         one for one in known if not (one in words and one.endswith("s")) or one in categories
     ]
-    if near := get_close_matches(word, singular, n=1):
+    if near := get_close_matches(word, singular, n=1, cutoff=0.65):
         return f"did you mean {near[0]!r}?"
     return f"the categories are {', '.join(categories)}"
 

@@ -47,6 +47,11 @@ def truth(tmp_path_factory):
         ("(sand or road) at bottom", "beach dunes apart street"),
         ("not water next to sand and water", "lake apart"),
         ("sand without sea", "dunes"),
+        ("sand -water", "dunes"),
+        ("sky without water or road", "dunes"),
+        ("no sky, road or ice", "room"),
+        ("road, grass, or wall!", "street lake apart room"),
+        ("sandy beach and blue sky not water", "dunes"),
         ("internal walls", "room"),
     ],
 )

@@ -16,7 +16,10 @@ from cbir.retrieval.semantic import (
 )
 from cbir.retrieval.semantic.sketch_file import with_metric
 
-TARGETS = [Target("é.jpg", ["sky ?", ". sand"]), Target(canvas=[["internal_wall"]], weight=-0.5)]
+TARGETS = [
+    Target("é.jpg", ["sky ?", ". sand"], regions=RegionChoice([3])),
+    Target(canvas=[["internal_wall"]], weight=-0.5),
+]
 TREATMENT = Treatment(("sky",), "binary", True)
 
 
@@ -56,7 +59,7 @@ def test_another_metric_keeps_the_options_it_shares():
         ({"targets": []}, "1 to 64 targets"),
         ({"targets": [{"wieght": 1}]}, "target 1 has no setting 'wieght'"),
         ({"targets": [{"photo": 3}]}, "photo cannot be 3"),
-        ({"targets": [{"canvas": [[1]]}]}, "row 1 of target 1"),
+        ({"targets": [{"canvas": [[1]]}]}, "row 1 of a canvas"),
         ({"targets": [{"canvas": ["sky"] * 31}]}, "at most 30"),
         ({"targets": [{"canvas": ["sky"], "weight": float("nan")}]}, "weight must be"),
         ({"metric": "best"}, "choose from grid"),
