@@ -23,7 +23,7 @@ from cbir.training.teaching import taught
 
 SURELY, SURELY_NOT = 0.5, 0.02
 NEAR_THE_BEST, FAR_FROM_THE_BEST = 2.5, 5.0  # in logits
-SHARE_UNLIKE = 0.75
+SHARE_UNLIKE = 0.65
 LEAST_SHARE = 0.005  # of the photo
 # An unmarked region is probably not the new category, and counts for this much of a marked one.
 UNMARKED_WEIGHT = 0.02
@@ -77,7 +77,7 @@ def teach(
 def _named(
     name: str, embeddings: Sequence[Tensor], large: Tensor, device: torch.device
 ) -> tuple[Tensor, Tensor]:
-    """The regions that a model calls `name` before anything else it knows, and those it does not."""
+    """The regions that a model calls `name` before all else it knows, and those it does not."""
     phrase = name.replace("_", " ")
     stem = phrase.removesuffix("s")
     others = [p for c in vocabulary().values() for p in c["phrases"] if f" {stem}" not in f" {p}"]

@@ -97,7 +97,8 @@ class RegionClassifier(nn.Module):
         file = Path(str(shipped)) if weights in SHIPPED else user_path(weights)
         if not file.is_file():
             raise CbirError(
-                f"the weights {weights} are neither a file nor {' or '.join(SHIPPED)}; name others with --weights or weights="
+                f"the weights {weights} are neither a file nor {' or '.join(SHIPPED)}; "
+                "name others with --weights or weights="
             )
         try:
             with safetensors.safe_open(file, "pt") as opened:

@@ -68,8 +68,6 @@ def overlay(photo: Image.Image, regions: Regions, numbered: bool = False) -> Ima
         pen.text((x + 18, y), printable(name)[:13], "black", font)
     depths = ndimage.distance_transform_edt(np.pad(~border, 1))[1:-1, 1:-1]
     for region in np.flatnonzero(areas > ids.size / 300) if numbered else ():
-        y, x = np.unravel_index(np.where(ids == region, depths, -1).argmax(), ids.shape)
-        pen.text(
-            (int(x), int(y)), str(region), "white", font, "mm", stroke_width=2, stroke_fill="black"
-        )
+        y, x = divmod(int(np.where(ids == region, depths, -1).argmax()), size[0])
+        pen.text((x, y), str(region), "white", font, "mm", stroke_width=2, stroke_fill="black")
     return picture

@@ -32,7 +32,9 @@ def colour_model(monkeypatch):
         ]
 
     def embed_phrases(phrases, device):
-        return 20.0 * torch.tensor([[p == "water", p in ("poppy", "a bear")] for p in phrases])
+        return torch.tensor(
+            [[20.0 * (p == "water"), {"poppy": 30, "a bear": 20}.get(p, 0)] for p in phrases]
+        )
 
     monkeypatch.setattr(naming, "find_spec", lambda name: True)
     monkeypatch.setattr(naming.RegionEmbeddings, "forward", embed_regions)

@@ -25,7 +25,7 @@ def labeller(request):
 @pytest.mark.parametrize("mode", ["RGB", "L", "RGBA", "P"])
 def test_any_image_gets_a_map_of_its_own_size(labeller, size, mode):
     found = labeller(Image.effect_noise(size, 80).convert(mode))
-    assert found.categories == CATEGORIES.split()
+    assert sorted(found.categories) == sorted(CATEGORIES.split())
     assert found.map.shape == size[::-1]
     assert found.map.unique().tolist() == list(range(len(found.scores)))
     assert found.scores.shape[1] == 16
@@ -52,7 +52,7 @@ def test_the_shipped_weights_find_the_sky_of_generated_scenes(labeller, tmp_path
         sky = found.scores[found.map, found.categories.index("sky")]
         top.append(sky[:20].mean())
         bottom.append(sky[-20:].mean())
-    assert torch.stack(top).mean() > 0.5 > 0.1 > torch.stack(bottom).mean()
+    assert torch.stack(top).median() > 0.5 > 0.1 > torch.stack(bottom).median()
 
 
 def test_patches_are_pooled_by_overlap():

@@ -51,8 +51,8 @@ class LabelledPhotos:
     def __init__(self, collection: Collection) -> None:
         if MEMBERSHIPS not in collection.stages:
             raise CbirError(
-                "this index has no labelled regions; `cbir index DIR --descriptors full` adds them, "
-                "and so does `--weights classic`, which needs no download"
+                "this index has no labelled regions; `cbir index DIR --descriptors full` adds "
+                "them, and so does `--weights classic`, which needs no download"
             )
         self.collection = collection
         self.categories: list[str] = collection.settings(MEMBERSHIPS)["categories"]

@@ -33,7 +33,7 @@ class Sentence:
 
 
 def _saturating(amount: Tensor, half: float) -> Tensor:
-    """Rises from 0, is 0.5 at `half`, and never quite reaches 1, so that more still ranks higher."""
+    """Rises from 0, is 0.5 at `half`, and never reaches 1, so that more still ranks higher."""
     squared = amount.square()
     return squared / (squared + half**2)
 
