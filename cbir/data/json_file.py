@@ -6,6 +6,12 @@ from cbir.data.table_file import MAX_BYTES, has_stray_bytes, read_text
 from cbir.errors import CbirError
 
 
+def _number(text: str) -> int | float:
+    """Many programs write a count as 5.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
 def read_json(file: Path, max_bytes: int = MAX_BYTES) -> Any:
     text = read_text(file, max_bytes)
     if "\0" in text or has_stray_bytes(text):
@@ -19,7 +25,7 @@ def read_json(file: Path, max_bytes: int = MAX_BYTES) -> Any:
         return found
 
     try:
-        return json.loads(text, object_pairs_hook=without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats, parse_float=_number)
     except json.JSONDecodeError as error:
         raise CbirError(f"{file}, line {error.lineno}, column {error.colno}: {error.msg}") from None
     except (RecursionError, ValueError):

@@ -110,7 +110,9 @@ def retrieved_figure(report: Report) -> Figure:
         curves = report.classes[name]
         found = np.multiply([0, *curves["recall"]], curves["size"] - 1)
         axes.plot(found, [0, *curves["shown"]], color=colormaps["tab20"](number * 2 % 19))
-    figure.legend(map(plain_text, names), loc="outside right center", frameon=False)
+    figure.legend(
+        axes.lines, [plain_text(name) for name in names], loc="outside right center", frameon=False
+    )
     axes.axline((0, 0), slope=1, color="0.6", linewidth=0.8)
     axes.set(xlabel="relevant photos found", ylabel="photos retrieved", xlim=0, ylim=0)
     axes.set_title(plain_text(report.collection))

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 Fields = Mapping[str, int]  # each kind of property, with its number of columns, in order
 
@@ -23,6 +24,11 @@ FIRST_LAYER = {
 }
 SECOND_LAYER = {"colour": 16, "texture": 12, "shape": 8, "patches": 12}
 THIRD_LAYER = 16
+
+
+def _bend(values: Tensor) -> Tensor:
+    # With a plain ReLU, a rare category's surest regions can switch off every unit, and all tie.
+    return F.leaky_relu_(values, 0.1)
 
 
 class CategoryLinear(nn.Module):
@@ -79,12 +85,12 @@ class ReceptiveFieldMLP(CategoryNetworks):
 
     def forward(self, features: Tensor) -> Tensor:
         parts = zip(self.fields, features.T.split(list(self.fields.values())), strict=True)
-        first = {name: self.first[name](part).relu_() for name, part in parts}
+        first = {name: _bend(self.first[name](part)) for name, part in parts}
         second = [
             self.second[group](torch.cat([first[name] for name in names], dim=1))
             for group, names in self.groups.items()
         ]
-        return self.output(self.third(torch.cat(second, dim=1).relu_()).relu_())[:, 0]
+        return self.output(_bend(self.third(_bend(torch.cat(second, dim=1)))))[:, 0]
 
 
 class FullyConnectedMLP(CategoryNetworks):

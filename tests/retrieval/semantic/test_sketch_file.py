@@ -46,6 +46,10 @@ def test_a_file_as_a_person_writes_it():
     assert loaded(text) == Sketch([Target(canvas=["sky .", "sand ."])], RegionMetric())
 
 
+def test_a_count_may_be_written_with_a_point():
+    assert loaded({"targets": [{"canvas": ["sky"]}], "options": {"side": 3.0}}).metric.side == 3
+
+
 def test_another_metric_keeps_the_options_it_shares():
     sketch = Sketch(TARGETS, GridMetric(3, treatment=TREATMENT))
     assert with_metric(sketch, "cosine").metric == GridMetric(3, "cosine", TREATMENT)
