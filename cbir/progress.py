@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -29,7 +30,7 @@ def say(message: str) -> None:
 class Task:
     """A bar on a terminal, and a line now and then in a log."""
 
-    def __init__(self, bar: Progress, description: str, total: int) -> None:
+    def __init__(self, bar: "Progress", description: str, total: int) -> None:
         self._bar = bar
         self._id = bar.add_task(printable(description), total=total, note="")
         self._logged_at = time.monotonic()
@@ -46,16 +47,20 @@ class Task:
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Task]:
+    # Imported here, so that commands with no bar start sooner.
+    from rich import progress as bars
+    from rich.console import Console
+
     console = Console(stderr=True)
     columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-        TextColumn("{task.fields[note]}", markup=False),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("{task.fields[note]}", markup=False),
     )
     hidden = not console.is_terminal or not total
-    with Progress(
+    with bars.Progress(
         *columns, console=console, transient=True, disable=hidden, redirect_stdout=False
     ) as bar:
         yield Task(bar, description, total)
