@@ -233,8 +233,9 @@ def teach(
 @one_line_errors()
 def info(folder: Folder, index_folder: IndexFolder = None, as_json: AsJson = False) -> None:
     """Say what a folder's index holds, and which files were skipped."""
-    from cbir.store import Store
-    from cbir.store.summary import summarise
+    with quick_imports():
+        from cbir.store import Store
+        from cbir.store.summary import summarise
 
     store = Store.of(user_path(folder), index_folder)
     if not store.exists():
@@ -266,7 +267,7 @@ def evaluate(context: typer.Context) -> None:
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
-    """Torch's import makes many objects and no garbage, so collecting meanwhile is time lost."""
+    """A large import makes many objects and no garbage, so collecting meanwhile is time lost."""
     gc.disable()
     try:
         yield
