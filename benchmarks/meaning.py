@@ -1,22 +1,18 @@
 """Sketches, region matches and sentences on 60,000 photos, beside a FAISS flat scan.
 
-python -m benchmarks.meaning --photos DIR
-
 The photos' labelled regions are repeated, with noise on the memberships, to make up the number.
 """
 
-import argparse
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import faiss
 import numpy as np
 import torch
 
+from benchmarks.bench import Bench, Row, median_seconds
 from cbir.api import Index
 from cbir.data.discovery import Stamp
 from cbir.indexing.collection import Collection
@@ -29,6 +25,8 @@ from cbir.retrieval.semantic.sketch import Composition
 from cbir.store import Store
 from cbir.store.photos import Photo, put_photos
 from cbir.store.shards import add_shard, name_stage
+
+COUNT = 60_000
 
 
 def repeated(source: Collection, count: int, folder: Path) -> Collection:
@@ -52,28 +50,17 @@ def repeated(source: Collection, count: int, folder: Path) -> Collection:
     return Collection(store, {name: name for name in stages}, (), search_model)
 
 
-def milliseconds(work: Callable[[], object], times: int) -> float:
-    spent = []
-    for _ in range(times):
-        started = time.perf_counter()
-        work()
-        spent.append(time.perf_counter() - started)
-    return 1000 * median(spent)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--photos", type=Path, required=True)
-    parser.add_argument("--count", type=int, default=60_000)
-    args = parser.parse_args()
+def run(bench: Bench) -> Iterator[Row]:
     flat = faiss.IndexFlatL2(645)
-    vectors = np.random.default_rng(0).random((args.count, 645), np.float32)
+    vectors = np.random.default_rng(0).random((COUNT, 645), np.float32)
     flat.add(vectors)
 
     with tempfile.TemporaryDirectory() as folder:
-        source = Index.build(args.photos, "full").collection
-        collection = repeated(source, args.count, Path(folder))
-        photos, rows = LabelledPhotos.of(collection), torch.arange(args.count)
+        source = Index.build(
+            bench.data / "corel1k", "full", bench.work / "corel1k-index"
+        ).collection
+        collection = repeated(source, COUNT, Path(folder))
+        photos, rows = LabelledPhotos.of(collection), torch.arange(COUNT)
         rows_of_paint = [[name] * 5 for name in ("sky", "sky", "water", "sand", "sand")]
         sketch = Target(canvas=rows_of_paint).layout(None, photos.categories, collection.device)
         photo, three = photos.layout(0), RegionChoice(largest=3)
@@ -91,13 +78,8 @@ def main() -> None:
         def best(anchor: Anchor) -> None:
             anchor.score(collection, rows).topk(12)
 
-        print(f"{args.count:,} photos, {torch.get_num_threads()} threads; medians of 21, in ms")
-        print(f"{'':28}{'first':>8}{'then':>8}{'scan':>8}{'x scan':>8}")
         for name, anchor in anchors.items():
-            first, then = (milliseconds(partial(best, anchor), times) for times in (1, 21))
-            scan = milliseconds(partial(flat.search, vectors[:1], 12), 21)
-            print(f"{name:28}{first:8.1f}{then:8.1f}{scan:8.1f}{then / scan:8.2f}")
-
-
-if __name__ == "__main__":
-    main()
+            first, then = (median_seconds(partial(best, anchor), times) for times in (1, 21))
+            scan = median_seconds(partial(flat.search, vectors[:1], 12), 21)
+            peer, note = "FAISS flat scan, 645 values", f"the first takes {1000 * first:.0f} ms"
+            yield Row(f"{name}, {COUNT:,} photos", then, peer, scan, note, as_cost=True)

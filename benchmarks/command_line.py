@@ -1,9 +1,5 @@
-"""The `cbir` command on generated folders: start-up, re-indexing, large photos and memory.
+"""The `cbir` command on generated folders: start-up, re-indexing, large photos and memory."""
 
-python -m benchmarks.indexing --photos DIR --work DIR [CASE]...
-"""
-
-import argparse
 import io
 import os
 import random
@@ -11,36 +7,38 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from benchmarks.bench import Bench, Row
+
 CBIR = [sys.executable, "-m", "cbir"]
 LARGE_PHOTOS = 800
 
 
-def run(*command: object) -> tuple[float, float]:
+def cost(*command: object) -> tuple[float, float]:
     """Wall seconds, and peak resident megabytes."""
     started = time.perf_counter()
     quiet = subprocess.DEVNULL
     with subprocess.Popen([str(part) for part in command], stdout=quiet, stderr=quiet) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"failed: {command}")
+        raise RuntimeError(f"failed: {command}")
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
 
 
 def best_of(times: int, *command: object) -> float:
-    return min(run(*command)[0] for _ in range(times))
+    return min(cost(*command)[0] for _ in range(times))
 
 
 class Folders:
-    """Made once under `work`, from real photos."""
+    """Made once in the work folder, from real photos."""
 
-    def __init__(self, photos: Path, work: Path) -> None:
-        self.sources, self.work = sorted(photos.rglob("*.jpg")), work
+    def __init__(self, bench: Bench) -> None:
+        self.sources, self.work = bench.photos("corel1k"), bench.work
 
     def _made(self, name: str, count: int, encode: Callable[[int], bytes]) -> Path:
         folder = self.work / name
@@ -93,62 +91,53 @@ def index_command(arguments: list[object]) -> list[object]:
     return [*CBIR, "index", *arguments, "--descriptors", "mpeg7"]
 
 
-def large_photos(folders: Folders) -> None:
+def large_photos(folders: Folders) -> Iterator[Row]:
     folder = folders.large()
-    files = sorted(folder.rglob("*.jpg"))
-
-    megabytes = sum(file.stat().st_size for file in files) / len(files) / 1e6
     pillow = [sys.executable, "-m", "benchmarks.pillow_decode", folder]
     rounds = [
         (
-            run(*index_command(folders.index_of(folder, fresh=True)))[0],
-            run(*pillow)[0],
-            run(*pillow, "--reuse-memory")[0],
+            cost(*index_command(folders.index_of(folder, fresh=True)))[0],
+            cost(*pillow)[0],
+            cost(*pillow, "--reuse-memory")[0],
         )
         for _ in range(2)
     ]
     ours, plain, tuned = map(min, zip(*rounds, strict=True))
-    print(f"{len(files)} JPEGs of 12 megapixels and {megabytes:.1f} MB, best of 2, with start-up:")
-    print(f"  cbir index                    {ours:5.1f} s")
-    print(f"  Pillow's decode               {plain:5.1f} s, ratio {ours / plain:.2f}")
-    print(f"  the same, reusing its memory  {tuned:5.1f} s, ratio {ours / tuned:.2f}")
+    name = f"first `cbir index`, {LARGE_PHOTOS} JPEGs of 12 megapixels"
+    yield Row(name, ours, "Pillow's full decode", plain, as_cost=True)
+    yield Row(name, ours, "the same, reusing its memory", tuned, as_cost=True)
 
 
-def memory(folders: Folders) -> None:
+def memory(folders: Folders) -> Iterator[Row]:
     for count in (5000, 50_000):
-        seconds, peak = run(*index_command(folders.index_of(folders.small(count), fresh=True)))
-        print(f"first index of {count:,} small photos: {seconds:.0f} s, peak {peak:.0f} MB")
+        seconds, peak = cost(*index_command(folders.index_of(folders.small(count), fresh=True)))
+        yield Row(f"first `cbir index`, {count:,} small photos", seconds, quality=f"{peak:.0f} MB")
 
 
-def unchanged(folders: Folders) -> None:
-    for count in (20, 100_000):
-        folder = folders.small(count)
-        arguments = folders.index_of(folder)
-        run(*index_command(arguments))
-        search: list[object] = [*CBIR, "search", *arguments, "--like", folder / "000/000001.jpg"]
-        commands: dict[str, list[object]] = {
-            "import torch": [sys.executable, "-c", "import torch"],
-            "cbir --help": [*CBIR, "--help"],
-            "cbir info": [*CBIR, "info", *arguments],
-            "cbir search": search,
-            "cbir search --method picsom": [*search, "--method", "picsom"],
-            "cbir index, unchanged": index_command(arguments),
-        }
-        print(f"{count:,} photos, best of 3:")
-        for name, command in commands.items():
-            print(f"  {name:30}{best_of(3, *command):5.2f} s")
+def unchanged(folders: Folders, count: int, times: int) -> Iterator[Row]:
+    folder = folders.small(count)
+    arguments = folders.index_of(folder)
+    cost(*index_command(arguments))
+    search: list[object] = [*CBIR, "search", *arguments, "--like", folder / "000/000001.jpg"]
+    commands: dict[str, list[object]] = {
+        "`cbir info`": [*CBIR, "info", *arguments],
+        "`cbir search`": search,
+        "`cbir search --method picsom`": [*search, "--method", "picsom"],
+        "`cbir index`, nothing changed": index_command(arguments),
+    }
+    floor = best_of(times, sys.executable, "-c", "import torch")
+    for name, command in commands.items():
+        seconds = best_of(times, *command)
+        yield Row(f"{name}, {count:,} photos", seconds, "`import torch`", floor, as_cost=True)
 
 
-def main() -> None:
-    cases = {case.__name__: case for case in (large_photos, memory, unchanged)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--photos", type=Path, required=True, help="a folder of JPEG files")
-    parser.add_argument("--work", type=Path, required=True, help="for about 4 GB of test files")
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"some of {', '.join(cases)}")
-    args = parser.parse_args()
-    for name in args.cases or cases:
-        cases[name](Folders(args.photos, args.work))
-
-
-if __name__ == "__main__":
-    main()
+def run(bench: Bench) -> Iterator[Row]:
+    folders = Folders(bench)
+    yield Row("`cbir --help`", best_of(3, *CBIR, "--help"))
+    if bench.full:
+        yield from unchanged(folders, 20, times=3)
+        yield from unchanged(folders, 100_000, times=3)
+        yield from memory(folders)
+        yield from large_photos(folders)
+    else:
+        yield from unchanged(folders, 5000, times=1)
