@@ -1,6 +1,7 @@
 """`cbir.Index`: a folder of photos that can be searched."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -20,10 +21,11 @@ from cbir.indexing.update import Update, update, updating
 from cbir.progress import counted, say
 from cbir.regions.classifier import SHIPPED, RegionClassifier
 from cbir.regions.layout import CELLS, MEMBERSHIPS
+from cbir.retrieval import words
 from cbir.retrieval.semantic import Sketch, load_sketch
 from cbir.retrieval.semantic.sketch_file import with_metric
 from cbir.retrieval.session import PhotoNames, Session
-from cbir.store import Store, UnwritableIndex
+from cbir.store import Store, UnwritableIndex, default_folder
 from cbir.store.search_setup import SearchSetup
 
 PathName = str | os.PathLike[str]
@@ -157,8 +159,9 @@ class Index:
         where: str | None = None,
         sketch: Sketch | PathName | None = None,
         metric: str | None = None,
+        text: str | None = None,
     ) -> Session:
-        """A new search: from examples, a sentence, a sketch or its file, or from nothing.
+        """A new search: from examples, a sentence, a sketch or its file, free words, or nothing.
 
         `metric` replaces the sketch's own.
         """
@@ -174,10 +177,18 @@ class Index:
         require_folder(self.root)
         if not len(self):
             raise CbirError(f"the index of {self.root} holds no photo yet; run `cbir index`")
+        if text is not None and words.DESCRIPTOR not in self.descriptors:
+            raise CbirError(self.how_to_add_words())
         ranker = build(config.method, self.collection)
         session = Session(self.root, ranker, self.describe, like, unlike)
-        session.seek(where, sketch)
+        session.seek(where, sketch, text)
         return session
+
+    def how_to_add_words(self) -> str:
+        folder = shlex.quote(str(self.root))
+        if self.folder != default_folder(self.root):
+            folder += f" --index {shlex.quote(str(self.folder))}"
+        return words.how_to_add_words(len(self), folder, self._setup.presets or ["full"])
 
     def describe(self, photo: PathName) -> dict[str, Tensor]:
         """The index's descriptors for any image file, and its regions if the index has them."""

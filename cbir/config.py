@@ -19,6 +19,7 @@ from cbir.regions.classifier import RegionClassifier
 from cbir.regions.layout import layout_stages
 
 CONFIG_MODULE = "cbir.conf"
+TIMM, TIMM_DESCRIPTOR = "timm:", "cbir.descriptors.timm_embedding.TimmEmbedding"
 
 
 @contextmanager
@@ -77,10 +78,17 @@ def preset_names(descriptors: str | Sequence[str]) -> list[str]:
 def search_config(
     descriptors: Sequence[str] | None = None, method: str | None = None
 ) -> DictConfig:
+    """A descriptor is a file in conf/descriptors, or `timm:MODEL`."""
     overrides = []
+    models = [name.removeprefix(TIMM) for name in descriptors or () if name.startswith(TIMM)]
     if descriptors is not None:
-        names = ",".join(_plain_name("descriptors", name) for name in descriptors)
-        overrides.append(f"descriptors=[{names}]")
+        names = [_plain_name("descriptors", one) for one in descriptors if not one.startswith(TIMM)]
+        overrides.append(f"descriptors=[{','.join(names)}]")
+    for model in models:
+        if not re.fullmatch(r"[\w.-]+", model, re.ASCII):
+            raise CbirError(f"timm has no model named {model!r}")
+        key = "+descriptors.timm_" + re.sub(r"\W", "_", model)
+        overrides += [f"{key}._target_={TIMM_DESCRIPTOR}", f"{key}.model='{model}'"]
     if method is not None:
         overrides.append(f"method={_plain_name('method', method)}")
     return compose("search", overrides)

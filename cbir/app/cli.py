@@ -35,7 +35,10 @@ IndexFolder = Annotated[
 ]
 Descriptors = Annotated[
     str | None,
-    Option(metavar="NAME", help="full (the default), mpeg7, or several separated by commas."),
+    Option(
+        metavar="NAME",
+        help="full (the default), mpeg7, siglip, timm:MODEL, or several separated by commas.",
+    ),
 ]
 Images = Annotated[list[str], Argument(metavar="IMG...", help="Image files.")]
 WEIGHTS_HELP = "The region classifiers: dinov2, classic (which works offline) or a file."
@@ -78,6 +81,10 @@ def search(
     where: Annotated[
         str | None, Option(metavar="QUERY", help='As in "sky at top and water next to sand".')
     ] = None,
+    text: Annotated[
+        str | None,
+        Option(metavar="WORDS", help='As in "a red bus at night"; needs the descriptor siglip.'),
+    ] = None,
     sketch: Annotated[str | None, Option(metavar="FILE", help="A sketch, as JSON.")] = None,
     metric: Annotated[
         str | None, Option(metavar="NAME", help="For the sketch: grid, cosine or region_match.")
@@ -87,7 +94,8 @@ def search(
         str | None,
         Option(
             metavar="NAME",
-            help="adaptive (the default), picsom, vq, knn, grid, region_match or random.",
+            help="adaptive (the default), picsom, vq, rocchio, svm, svm_rbf, knn, grid, "
+            "region_match or random.",
         ),
     ] = None,
     count: Annotated[int, Option("-n", min=1, metavar="N", help="How many photos.")] = 20,
@@ -125,7 +133,7 @@ def search(
         say(f"Indexed {photos.update.summary()}")
     elif photos.outdated():
         say("The folder has changed since it was indexed; `cbir index` takes in new photos")
-    hits = photos.session(liked, disliked, method, where, painted, metric).next(count)
+    hits = photos.session(liked, disliked, method, where, painted, metric, text).next(count)
     if sheet is not None:
         rows = photos.collection.rows_of_ids(hit.id for hit in hits)
         pictures = [(photos.collection.thumbnail(r), photos.collection.path(r)) for r in rows]

@@ -101,6 +101,10 @@ class Collection:
             self._vectors[name] = taken.to(self.device)
         return self._vectors[name]
 
+    def take(self, name: str, rows: Tensor) -> Tensor:
+        """`vectors(name)[rows]`."""
+        return self.vectors(name)[rows]
+
     def entries(self, name: str, rows: Sequence[int]) -> list[Tensor]:
         """A ragged stage's output for each row, on the CPU."""
         entries = self._columns[name].entries(self.contents[list(rows)])
@@ -114,9 +118,11 @@ class Collection:
     def settings(self, name: str) -> Any:
         return self._columns[name].settings
 
+    def thumbnail_bytes(self, row: int) -> bytes:
+        return self.entries(THUMBNAIL, [row])[0].numpy().tobytes()
+
     def thumbnail(self, row: int) -> Image.Image:
-        (encoded,) = self.entries(THUMBNAIL, [row])
-        return Image.open(io.BytesIO(encoded.numpy().tobytes()), formats=["JPEG"])
+        return Image.open(io.BytesIO(self.thumbnail_bytes(row)), formats=["JPEG"])
 
     def quantised(self, kind: str) -> dict[str, Quantised]:
         """Each descriptor's "tssom" or "lbg", trained now if there is none."""

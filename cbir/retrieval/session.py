@@ -24,6 +24,7 @@ from cbir.retrieval.semantic import Sentence, Sketch, load_sketch
 from cbir.retrieval.semantic.by_example import layout_from
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.sketch import Composition
+from cbir.retrieval.words import Words
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,12 @@ class Session:
         self.query = replace(self.query, examples=kept + outside, log=self.query.log + marks)
 
     def seek(
-        self, where: str | EllipsisType | None = ..., sketch: SketchName | EllipsisType | None = ...
+        self,
+        where: str | EllipsisType | None = ...,
+        sketch: SketchName | EllipsisType | None = ...,
+        text: str | EllipsisType | None = ...,
     ) -> None:
-        """Sets the sentence or the sketch, which are part of every score; `None` removes one.
+        """Sets the sentence, sketch or words, which are part of every score; `None` removes one.
 
         Grades are kept. Photos that were shown and not graded may now be shown again.
         """
@@ -80,6 +84,9 @@ class Session:
         if where is not ...:
             anchors = [anchor for anchor in anchors if not isinstance(anchor, Sentence)]
             anchors += [] if where is None else [Sentence(where)]
+        if text is not ...:
+            anchors = [anchor for anchor in anchors if not isinstance(anchor, Words)]
+            anchors += [] if text is None else [Words(text)]
         if sketch is not ...:
             anchors = [anchor for anchor in anchors if not isinstance(anchor, Composition)]
             if sketch is not None:

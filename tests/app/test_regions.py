@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from cbir import Index
 from cbir.data.demo import write_demo
+from cbir.models import siglip
 from cbir.regions import Labeller, RegionClassifier, naming
 from tests.photos import COLOURS, write_photo
 
@@ -36,9 +37,9 @@ def colour_model(monkeypatch):
             [[20.0 * (p == "water"), {"poppy": 30, "a bear": 20}.get(p, 0)] for p in phrases]
         )
 
-    monkeypatch.setattr(naming, "find_spec", lambda name: True)
+    monkeypatch.setattr(siglip, "installed", lambda: True)
     monkeypatch.setattr(naming.RegionEmbeddings, "forward", embed_regions)
-    monkeypatch.setattr(naming, "embed_phrases", embed_phrases)
+    monkeypatch.setattr(siglip, "embed_phrases", embed_phrases)
 
 
 def results():

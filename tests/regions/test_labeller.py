@@ -76,9 +76,9 @@ def test_a_failed_download_names_the_offline_choices(monkeypatch):
     def offline(*arguments, **options):
         raise ConnectionError
 
-    monkeypatch.setattr("timm.create_model", offline)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(cbir.CbirError, match="--descriptors mpeg7"):
-        Backbone()(torch.zeros(1, 3, 9, 9, dtype=torch.uint8))
+        Backbone("vit_giant_patch14_dinov2.lvd142m")(torch.zeros(1, 3, 9, 9, dtype=torch.uint8))
 
 
 def test_unknown_weights_are_named():

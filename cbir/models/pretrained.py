@@ -1,0 +1,84 @@
+"""Networks from huggingface.co, downloaded on first use and then read from disk alone."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, ParamSpec
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from cbir.errors import CbirError
+from cbir.progress import say
+
+_LOADING = threading.RLock()
+
+Arguments = ParamSpec("Arguments")
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it, which is two to three times as fast."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float32
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def loaded_once(load: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
+    """Like `functools.cache`, but threads that arrive together wait for the first."""
+    cached: Any = cache(load)
+
+    @wraps(load)
+    def locked(*arguments: Arguments.args, **options: Arguments.kwargs) -> Any:
+        with _LOADING:
+            return cached(*arguments, **options)
+
+    return locked
+
+
+def downloaded(repository: str, files: Sequence[str]) -> Path:
+    """The folder that holds `files`. If they are on disk there is no wait for the network."""
+    import huggingface_hub as hub
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    paths = [hub.try_to_load_from_cache(repository, name) for name in files]
+    if all(isinstance(path, str) for path in paths):
+        return Path(str(paths[0])).parent
+    say(f"Downloading {repository} from huggingface.co, which happens once")
+    try:
+        paths = [hub.hf_hub_download(repository, name) for name in files]
+    except Exception as error:  # the hub and its HTTP clients raise many types
+        raise CbirError(
+            f"cannot download the weights of {repository} ({type(error).__name__}); "
+            "offline, use `--descriptors mpeg7`, or for regions `--weights classic`"
+        ) from error
+    return Path(str(paths[0])).parent
+
+
+@loaded_once
+def timm_network(name: str, device: torch.device, **options: Any) -> Any:
+    import timm
+
+    if ":" in name or not timm.is_model(name):
+        raise CbirError(f"timm has no model named {name!r}")
+    try:
+        source = timm.get_pretrained_cfg(name)
+    except RuntimeError as error:
+        raise CbirError(f"timm has no weights named {name!r}") from error
+    if source is None or not source.hf_hub_id:
+        raise CbirError(f"timm's model {name} has no weights on huggingface.co")
+    weights = downloaded(source.hf_hub_id, ["model.safetensors"]) / "model.safetensors"
+    overlay = {"file": str(weights), "custom_load": False}
+    network = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay, **options)
+    return network.to(device, fast_dtype(device)).eval()
+
+
+def timm_input(pixels: Tensor, size: Sequence[int], network: Any) -> Tensor:
+    """uint8 (B, 3, H, W), stretched to `size` and scaled as the network was trained."""
+    scaled = F.interpolate(pixels.float(), tuple(size), mode="bicubic", antialias=True).div_(255)
+    mean, std = (
+        scaled.new_tensor(network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std")
+    )
+    return ((scaled - mean) / std).to(fast_dtype(pixels.device))

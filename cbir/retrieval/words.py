@@ -1,0 +1,55 @@
+"""Free words as an anchor, scored against the photos' SigLIP vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from cbir.errors import CbirError
+from cbir.indexing.collection import Collection
+from cbir.models import siglip
+
+DESCRIPTOR = "siglip"
+MAX_CHARACTERS = 500
+LOGITS_IN_A_LARGE_DIFFERENCE = 10
+PHOTOS_PER_CHUNK = 4096
+CORE_SECONDS_A_PHOTO = 0.25
+
+
+@dataclass(frozen=True)
+class Words:
+    """An anchor, such as `a red bus at night`."""
+
+    text: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str) or not self.text.strip():
+            raise CbirError("the text to search for is empty")
+        if len(self.text) > MAX_CHARACTERS:
+            raise CbirError(f"the text may have at most {MAX_CHARACTERS} characters")
+
+    def score(self, collection: Collection, rows: Tensor) -> Tensor:
+        if DESCRIPTOR not in collection.descriptors:
+            raise CbirError(how_to_add_words(len(collection)))
+        phrase = _embedded(self.text, collection.device).to(collection.device)
+        parts = rows.split(PHOTOS_PER_CHUNK)
+        logits = torch.cat([collection.take(DESCRIPTOR, part).float() @ phrase for part in parts])
+        return logits / LOGITS_IN_A_LARGE_DIFFERENCE
+
+
+@lru_cache(256)
+def _embedded(text: str, device: torch.device) -> Tensor:
+    typed = " ".join(text.encode(errors="replace").decode().split())
+    return siglip.embed_phrases([typed], device)[0]
+
+
+def how_to_add_words(photos: int, folder: str = "DIR", presets: Sequence[str] = ("full",)) -> str:
+    minutes = max(1, round(photos * CORE_SECONDS_A_PHOTO / torch.get_num_threads() / 60))
+    install = "" if siglip.installed() else f"`{siglip.INSTALL}` and then "
+    return (
+        f"this index cannot search by free words; {install}`cbir index {folder} --descriptors "
+        f"{','.join([*presets, DESCRIPTOR])}` adds them, for a download of 1.5 GB and about "
+        f"{minutes:,} min on this CPU"
+    )

@@ -1,0 +1,2 @@
+siglip:
+  _target_: cbir.descriptors.siglip.SigLIP
