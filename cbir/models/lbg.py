@@ -1,5 +1,6 @@
 """The Linde-Buzo-Gray vector quantiser."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -11,15 +12,24 @@ from cbir.models.unit_search import UnitSearch
 
 PHOTOS_PER_BIN = 60_000 / 4096
 MAX_SIZE = 1 << 20
+MAX_TOP_SIZE = 512
+MAX_SIZE_SEARCHED_WHOLE = 8192
+BINS_PER_CELL = 16
+WINDOW = 256
 
 
 class LBG(Quantiser):
-    """`size` bins, grown from one by splitting, with `passes` Lloyd steps after each split."""
+    """`size` bins, grown from one by splitting, with `passes` Lloyd steps after each split.
+
+    A large codebook keeps its earlier selves, each a sixteenth the size of the next, as cells.
+    Training compares a vector only with the bins in and around its cell, and so does the finished
+    model if it has more than 8,192 bins.
+    """
 
     kind = "lbg"
     bins: Tensor
 
-    def __init__(self, dim: int, size: int = 4096, passes: int = 8, seed: int = 0) -> None:
+    def __init__(self, dim: int, size: int = 4096, passes: int = 5, seed: int = 0) -> None:
         super().__init__(dim)
         self.size = require_count("size", size)
         self.passes = require_count("passes", passes)
@@ -27,6 +37,14 @@ class LBG(Quantiser):
         if size > MAX_SIZE:
             raise CbirError(f"size may be at most {MAX_SIZE}, not {size}")
         self.register_buffer("bins", torch.zeros(size, dim))
+        self.sizes = [self.size]  # of the levels
+        while self.sizes[0] > MAX_TOP_SIZE:
+            self.sizes.insert(0, -(-self.sizes[0] // BINS_PER_CELL))
+        for level, cells in enumerate(self.sizes[:-1]):
+            self.register_buffer(f"cells{level}", torch.zeros(cells, dim))
+            self.register_buffer(
+                f"windows{level + 1}", torch.zeros(cells, WINDOW, dtype=torch.long)
+            )
 
     @classmethod
     def sized_for(cls, count: int, dim: int, **settings: Any) -> "LBG":
@@ -42,10 +60,16 @@ class LBG(Quantiser):
         return self.passes * (self.size - 1).bit_length() + 1
 
     @property
-    def codebook(self) -> Tensor:
-        return self.bins
+    def codebooks(self) -> list[Tensor]:
+        cells = [self.get_buffer(f"cells{level}") for level in range(len(self.sizes) - 1)]
+        return [*cells, self.bins]
+
+    def windows(self, level: int) -> Tensor:
+        return self.get_buffer(f"windows{level}")
 
     def search(self, vectors: Tensor) -> UnitSearch:
+        if self.size > MAX_SIZE_SEARCHED_WHOLE:
+            return self.search_at(len(self.sizes) - 1, vectors)
         self.check_shape(vectors)
         return UnitSearch.exhaustive(vectors, self.size, self.centre)
 
@@ -53,4 +77,6 @@ class LBG(Quantiser):
         return self.search(vectors).nearest(self.bins)[0]
 
     def place(self, vectors: Tensor) -> list[Placement]:
-        return [Placement.found_by(self.search(vectors), self.bins)]
+        placement = Placement.found_by(self.search(vectors), self.bins)
+        # A bin in no vector's window is empty, and any label will do for it.
+        return [replace(placement, labels=placement.labels.clamp(min=0))]

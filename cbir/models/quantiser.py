@@ -1,8 +1,10 @@
 """What a TS-SOM and an LBG codebook have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, ClassVar
 
 import torch
@@ -39,7 +41,10 @@ class Placement:
 
 
 class Quantiser(nn.Module, ABC):
-    """Maps (N, dim) vectors of any real type to (N,) best-matching units."""
+    """Maps (N, dim) vectors of any real type to (N,) best-matching units.
+
+    It has levels of growing size, each searched only under the best unit of the one above.
+    """
 
     kind: ClassVar[str]
     centre: Tensor
@@ -67,8 +72,30 @@ class Quantiser(nn.Module, ABC):
 
     @property
     @abstractmethod
+    def codebooks(self) -> list[Tensor]:
+        """Each level's (units, dim), from the top down."""
+
+    @property
     def codebook(self) -> Tensor:
-        """(units, dim)."""
+        return self.codebooks[-1]
+
+    @abstractmethod
+    def windows(self, level: int) -> Tensor:
+        """(parent units, K): the units of `level` that are searched under each parent."""
+
+    def searches(self, vectors: Tensor) -> Iterator[UnitSearch]:
+        """Each level's search in turn. A level's codebook is read when the next is asked for."""
+        self.check_shape(vectors)
+        search = UnitSearch.exhaustive(vectors, len(self.codebooks[0]), self.centre)
+        yield search
+        for level, above in enumerate(self.codebooks[:-1], start=1):
+            parents = search.nearest(above)[0]
+            del search  # it holds a copy of the vectors
+            search = UnitSearch(vectors, parents, self.windows(level), self.centre)
+            yield search
+
+    def search_at(self, level: int, vectors: Tensor) -> UnitSearch:
+        return next(islice(self.searches(vectors), level, None))
 
     @abstractmethod
     def forward(self, vectors: Tensor, level: int = -1) -> Tensor: ...

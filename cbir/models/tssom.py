@@ -1,9 +1,9 @@
 """The tree-structured self-organizing map (Koikkalainen and Oja)."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from cbir.errors import CbirError, require_count, require_number
 from cbir.models.quantiser import Placement, Quantiser
-from cbir.models.unit_search import NO_UNIT, UnitSearch
+from cbir.models.unit_search import NO_UNIT
 
 MAX_SIDE = 1024
 
@@ -88,12 +88,7 @@ class TSSOM(Quantiser):
     def codebooks(self) -> list[Tensor]:
         return [self.get_buffer(f"level{level}") for level in range(len(self.levels))]
 
-    @property
-    def codebook(self) -> Tensor:
-        return self.codebooks[-1]
-
     def windows(self, level: int) -> Tensor:
-        """(parent units, window^2): the units of `level` that are searched under each parent."""
         parent_side, side = self.levels[level - 1], self.levels[level]
         step, device = side // parent_side, self.centre.device
         first = step * torch.arange(parent_side, device=device) - (self.window - step) // 2
@@ -103,21 +98,9 @@ class TSSOM(Quantiser):
         inside = (rows >= 0) & (rows < side) & (columns >= 0) & (columns < side)
         return torch.where(inside, rows * side + columns, NO_UNIT).reshape(parent_side**2, -1)
 
-    def searches(self, vectors: Tensor) -> Iterator[UnitSearch]:
-        """Each level's search in turn. A level's codebook is read when the next is asked for."""
-        self.check_shape(vectors)
-        search = UnitSearch.exhaustive(vectors, self.levels[0] ** 2, self.centre)
-        yield search
-        for level in range(1, len(self.levels)):
-            parents = search.nearest(self.codebooks[level - 1])[0]
-            del search  # it holds a copy of the vectors
-            search = UnitSearch(vectors, parents, self.windows(level), self.centre)
-            yield search
-
     def forward(self, vectors: Tensor, level: int = -1) -> Tensor:
         level = range(len(self.levels))[level]
-        search = next(islice(self.searches(vectors), level, None))
-        return search.nearest(self.codebooks[level])[0]
+        return self.search_at(level, vectors).nearest(self.codebooks[level])[0]
 
     def place(self, vectors: Tensor) -> list[Placement]:
         """A unit's label is the nearest vector whose window holds it, else its parent's label."""

@@ -1,6 +1,7 @@
 """Nearest-unit search in which each group of vectors has its own list of candidate units."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -47,15 +48,23 @@ class UnitSearch:
         self.slots = torch.empty_like(order)
         self.slots[order] = torch.arange(self.count, device=device) + padding_before
 
-        self.candidates = candidates[present.repeat_interleave(tiles_per_group)]  # (tiles, K)
-        self.used_units, self.used_index = self.candidates.unique(return_inverse=True)
+        self.groups = present
+        self.tile_groups = torch.repeat_interleave(tiles_per_group)  # as positions in `groups`
         # A row is (vector - centre, 1), or zeros for padding, so a sum of rows carries its count.
-        rows = centre.new_zeros(len(self.candidates) * tile, self.dim + 1)
+        rows = centre.new_zeros(len(self.tile_groups) * tile, self.dim + 1)
         step = max(1, budget // self.dim)
         for block, slots in zip(vectors.split(step), self.slots.split(step), strict=True):
             rows.index_copy_(0, slots, F.pad(block.to(centre.dtype) - centre, (0, 1), value=1))
         self.tiles = rows.view(-1, tile, self.dim + 1)
-        self.tiles_per_chunk = max(2, budget // (width * (tile + self.dim)))
+        self.compare_with(candidates)
+
+    def compare_with(self, candidates: Tensor) -> None:
+        """Gives the groups other candidates."""
+        lists = candidates[self.groups]
+        self.used_units, index = lists.unique(return_inverse=True)
+        self.candidates, self.used_index = lists[self.tile_groups], index[self.tile_groups]
+        floats_per_tile = lists.shape[1] * (self.tiles.shape[1] + self.dim)
+        self.tiles_per_chunk = max(2, _floats_per_chunk(lists.device) // floats_per_tile)
 
     @classmethod
     def exhaustive(cls, vectors: Tensor, units: int, centre: Tensor) -> "UnitSearch":
@@ -93,6 +102,11 @@ class UnitSearch:
         rows = self.tiles.flatten(0, 1)
         unit_of_slot = units.new_zeros(len(rows)).index_copy_(0, self.slots, units)
         return rows.new_zeros(unit_count, self.dim + 1).index_add_(0, unit_of_slot, rows)
+
+    @cached_property
+    def squares(self) -> Tensor:
+        """(N,): each vector's squared distance from `centre`."""
+        return self.tiles[..., :-1].norm(dim=2).square_().flatten()[self.slots]
 
     def distances(self, codebook: Tensor, units: Tensor) -> Tensor:
         """(N,): the Euclidean distance from each vector to its unit."""

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from cbir.models import TSSOM
 from cbir.models.unit_search import NO_UNIT, UnitSearch
+from cbir.training.ranks import Ranks
 from cbir.training.rule import Rule
 
 # A level that starts from its parent is already ordered, so sigma need only narrow by this
@@ -39,10 +40,11 @@ def interpolate(parent: Tensor, parent_side: int, side: int) -> Tensor:
     return grid.permute(0, 2, 3, 1).reshape(side * side, -1)
 
 
-def principal_plane(search: UnitSearch, side: int) -> Tensor:
+def principal_plane(search: UnitSearch, side: int, ranks: Ranks) -> Tensor:
     """A regular grid, one standard deviation each way along the two leading principal axes."""
     rows = search.tiles.flatten(0, 1)
-    covariance = (rows.T @ rows)[:-1, :-1] / search.count
+    products = ranks.sum(rows.T @ rows)
+    covariance = products[:-1, :-1] / products[-1, -1]
     # Orthogonal iteration, because `eigh` fails to converge on some small, regular collections.
     axes = torch.randn(search.dim, 2, generator=torch.Generator().manual_seed(0)).to(rows.device)
     for _ in range(AXIS_ITERATIONS):
@@ -62,36 +64,30 @@ def topographic_error(best: Tensor, second: Tensor, side: int) -> float:
 
 
 class BatchSOM(Rule[TSSOM]):
-    def __init__(self, model: TSSOM, vectors: Tensor) -> None:
-        super().__init__(model, vectors)
-        self._searches = model.searches(self.vectors)
-        self.level, self.search = 0, next(self._searches)
-        self._descend_to(max(0, int(model.passes_done) - 1) // model.passes)
+    def _search_of(self, level: int) -> UnitSearch:
+        return self.search_for(level, len(self.model.codebooks[level]))
 
-    def _descend_to(self, level: int) -> None:
-        while self.level < level:
-            del self.search  # before the next level's copy of the vectors is made
-            self.level, self.search = self.level + 1, next(self._searches)
+    @property
+    def level(self) -> int:
+        return int(self.model.passes_done) // self.model.passes
 
     def accumulate(self) -> Tensor:
         som = self.model
-        level, done = divmod(int(som.passes_done), som.passes)
-        self._descend_to(level)
-        codebook = som.codebooks[level]
-        if not done:
-            codebook.copy_(self._start())
-        return self.search.totals(self.search.nearest(codebook)[0], len(codebook))
+        search, codebook = self._search_of(self.level), som.codebooks[self.level]
+        if not som.passes_done % som.passes:
+            codebook.copy_(self._start(search))
+        return search.totals(search.nearest(codebook)[0], len(codebook))
 
-    def _start(self) -> Tensor:
+    def _start(self, search: UnitSearch) -> Tensor:
         levels, level = self.model.levels, self.level
         if not level:
-            return principal_plane(self.search, levels[0])
+            return principal_plane(search, levels[0], self.ranks)
         return interpolate(self.model.codebooks[level - 1], levels[level - 1], levels[level])
 
     def _sigma(self) -> float:
         som, level = self.model, self.level
         parent_side = som.levels[level - 1] if level else 1
-        last = som.final_sigma or default_final_sigma(len(self.vectors) / len(som.codebook))
+        last = som.final_sigma or default_final_sigma(self.count / len(som.codebook))
         first = last * max(NARROWING_PER_STEP * som.levels[level] / parent_side, 1)
         progress = (int(som.passes_done) % som.passes + 1) / som.passes
         return first * (last / first) ** progress
@@ -110,7 +106,8 @@ class BatchSOM(Rule[TSSOM]):
         codebook[unreached] = kept
 
     def measure(self) -> dict[str, float]:
-        return _errors(self.model, self.level, self.search)
+        level = max(0, int(self.model.passes_done) - 1) // self.model.passes
+        return _errors(self.model, level, self._search_of(level))
 
     @classmethod
     def final_errors(cls, model: TSSOM, vectors: Tensor) -> dict[int, dict[str, float]]:

@@ -52,6 +52,17 @@ def test_a_square_is_mapped_in_order():
     assert errors["quantisation_error/16x16"] == pytest.approx(float(direct), rel=1e-4)
 
 
+def test_upper_levels_trained_on_a_sample_lead_to_as_good_a_map(monkeypatch):
+    vectors = clusters(40_000, 4)
+    vectors = vectors[vectors[:, 0].argsort()]
+    sampled = run_passes(TSSOM(4, (4, 16, 32)), vectors)
+    monkeypatch.setattr("cbir.training.rule.LEAST_SAMPLE", len(vectors))
+    whole = run_passes(TSSOM(4, (4, 16, 32)), vectors)
+    assert not torch.equal(sampled.codebooks[0], whole.codebooks[0])
+    errors = [(som.codebook[som(vectors)] - vectors).norm(dim=1).mean() for som in (sampled, whole)]
+    assert errors[0] < 1.02 * errors[1]
+
+
 def test_topographic_error_by_hand():
     # Beside, diagonal, numbered in turn but at opposite borders, and two rows apart.
     assert topographic_error(torch.tensor([0, 0, 3, 0]), torch.tensor([1, 5, 4, 8]), 4) == 0.5

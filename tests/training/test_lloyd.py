@@ -1,9 +1,12 @@
+import copy
+
 import pytest
 import torch
 
 from cbir.models import LBG
+from cbir.models import lbg as lbg_module
 from cbir.training import run_passes
-from cbir.training.lloyd import Lloyd
+from cbir.training.lloyd import Lloyd, windows_of
 from tests.photos import clusters
 
 
@@ -36,10 +39,43 @@ def test_an_empty_bin_is_reseeded_in_the_worst_one():
 
 
 @pytest.mark.parametrize("vectors", [torch.ones(1, 2), torch.ones(9, 2), torch.eye(2)])
-def test_more_bins_than_distinct_vectors(vectors):
-    lbg = run_passes(LBG(2, 37), vectors)
+@pytest.mark.parametrize("size", [37, 9000])
+def test_more_bins_than_distinct_vectors(vectors, size):
+    lbg = run_passes(LBG(2, size, passes=2), vectors)
     assert lbg.codebook[lbg(vectors)] == pytest.approx(vectors, abs=1e-4)
     assert lbg.codebook.isfinite().all()
+
+
+def distortion(vectors, codebook):
+    return float(torch.cdist(vectors, codebook).amin(dim=1).square().mean())
+
+
+def test_windows_by_hand():
+    nearest_cells = torch.tensor([[1, 1, 0, 1, 1], [0, 2, 1, 0, -1]])
+    assert windows_of(nearest_cells, 3, 3).tolist() == [[0, 2, 3], [1, 0, 3], [2, 1, -1]]
+
+
+def test_windows_train_as_good_a_codebook_as_comparing_with_every_bin(monkeypatch):
+    vectors = clusters(6000, 8)
+    windowed = run_passes(LBG(8, 700), vectors)
+    monkeypatch.setattr(lbg_module, "MAX_TOP_SIZE", 700)
+    whole = run_passes(LBG(8, 700), vectors)
+    assert (windowed.sizes, whole.sizes) == ([44, 700], [700])
+    assert distortion(vectors, windowed.codebook) < 1.01 * distortion(vectors, whole.codebook)
+
+
+def test_a_large_codebook_finds_nearly_every_nearest_bin_and_resumes_exactly(monkeypatch):
+    monkeypatch.setattr(lbg_module, "MAX_TOP_SIZE", 16)
+    monkeypatch.setattr(lbg_module, "MAX_SIZE_SEARCHED_WHOLE", 16)
+    vectors, lbg, copies = clusters(20_000, 4), LBG(4, 1000, passes=2), []
+    run_passes(lbg, vectors, lambda: copies.append(copy.deepcopy(lbg.state_dict())))
+    assert lbg.sizes == [4, 63, 1000]
+    nearest = torch.cdist(vectors, lbg.codebook).argmin(dim=1)
+    assert (lbg.place(vectors)[0].units == nearest).float().mean() > 0.99
+    for state in copies[3::3]:
+        resumed = LBG(**lbg.settings)
+        resumed.load_state_dict(state)
+        assert torch.equal(run_passes(resumed, vectors).codebook, lbg.codebook)
 
 
 def test_the_default_size_is_the_papers():
