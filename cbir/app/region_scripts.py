@@ -21,6 +21,7 @@ from cbir.regions.stages import region_stages
 from cbir.tables import print_table
 from cbir.training.board import log_figure, log_hparams
 from cbir.training.categories import CategoryTraining
+from cbir.training.trainer_options import on_one_device
 
 
 def train_regions(config: DictConfig) -> None:
@@ -39,13 +40,14 @@ def train_regions(config: DictConfig) -> None:
 
     from cbir.training.loop import PassLoop
 
-    def start(_: torch.device) -> CategoryTraining:
+    def start(*_: object) -> CategoryTraining:
         return CategoryTraining(classifier, training, validation, recipe.schedule)
 
     logger = TensorBoardLogger(run_folder(), name="", version="", default_hp_metric=False)
     with progress("Cycles", recipe.schedule.cycles) as task:
         loop = PassLoop(classifier, start, range(recipe.schedule.cycles), task.advance)
-        loop.run(logger, **plain(config.trainer) | {"accelerator": device.type})
+        # These networks are too small to gain from more ranks, which only shared the describing.
+        loop.run(logger, **on_one_device(plain(config.trainer), device))
     if loop.stepper.passes_left:
         raise CbirError("the trainer stopped early; limit model.schedule.cycles instead")
     classifier.cpu().save(weights := run_folder() / "regions.safetensors")

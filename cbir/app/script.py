@@ -14,6 +14,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from cbir.app.exits import one_line_errors
+from cbir.app.launch import Launcher
 from cbir.app.overrides import quote_overrides
 from cbir.config import CONFIG_MODULE, explaining_config_errors, needs_regions, pipeline_of, presets
 from cbir.data.demo_folder import demo_folder
@@ -39,6 +40,7 @@ def run_script(name: str, job: Callable[[DictConfig], None]) -> None:
     """Runs `job` for each configuration that the command line asks for."""
     OmegaConf.register_new_resolver("runs_folder", _runs_folder, replace=True)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, not print
+    launcher = Launcher(name, sys.argv[1:])
     sys.argv[1:] = quote_overrides(sys.argv[1:])
     if emptied := [
         one for one in sys.argv[1:] if re.fullmatch(r"\w+=null", one) and presets(one[:-5])
@@ -47,9 +49,10 @@ def run_script(name: str, job: Callable[[DictConfig], None]) -> None:
 
     def quiet_job(config: DictConfig) -> None:
         with one_line_errors(), explaining_config_errors():  # or Hydra adds a line of its own
+            launcher.before_job(config, run_folder())
             job(config)
 
-    with explaining_config_errors():
+    with explaining_config_errors(), launcher:
         hydra.main(f"pkg://{CONFIG_MODULE}", name, version_base="1.3")(quiet_job)()
 
 

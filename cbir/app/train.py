@@ -8,14 +8,16 @@ from omegaconf import DictConfig
 from torch import Tensor
 
 from cbir.app.exits import one_line_errors
+from cbir.app.launch import trainer_options
 from cbir.app.script import Photos, describe_model, run_folder, run_script
-from cbir.config import build, plain
+from cbir.config import build
 from cbir.indexing.collection import Collection, Quantised
 from cbir.indexing.experiment_models import trained_model
 from cbir.models import Quantiser
 from cbir.progress import progress, say
 from cbir.tables import plain_table, print_table
 from cbir.training import rule_for
+from cbir.training.team import train_together
 
 
 def train_quantisers(config: DictConfig) -> None:
@@ -33,8 +35,8 @@ def train_quantisers(config: DictConfig) -> None:
                     checkpoint()
                     task.advance()
 
-                options = plain(config.trainer) | {"accelerator": vectors.device.type}
-                loop.fit(model, vectors, after_pass, logger=logger, name=name, **options)
+                fit_share = partial(loop.fit, sharded=True, **trainer_options(config))
+                train_together(model, vectors, after_pass, fit_share, logger=logger, name=name)
 
         return trained_model(collection, name, partial(build, config.model), fit, choose=True)
 

@@ -1,7 +1,7 @@
 """Reads, decodes and describes files, a few at a time."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -17,6 +17,7 @@ from cbir.data.content import content_of
 from cbir.data.decoding import UnreadablePhoto, decode, is_photo, read_photo
 from cbir.data.discovery import Stamp
 from cbir.indexing.stages import PIXELS, Output, Pipeline
+from cbir.store import Store
 from cbir.store.photos import Photo, Skipped
 from cbir.store.shards import Column
 
@@ -65,10 +66,12 @@ class Describer:
         self,
         root: Path,
         pipeline: Pipeline,
-        columns: Mapping[str, Column],
+        store: Store,
         only: Container[str] | None = None,
     ) -> None:
-        self.root, self.pipeline, self.columns, self.only = root, pipeline, columns, only
+        self.root, self.pipeline, self.only = root, pipeline, only
+        with store.reading() as index:
+            self.columns = {name: Column(index, key) for name, key in pipeline.stored_keys.items()}
         self.stop = Event()
 
     def __call__(self, jobs: Sequence[Job]) -> Described:

@@ -12,7 +12,7 @@ from cbir.indexing.stages import digest
 from cbir.models import Quantiser
 from cbir.progress import say
 from cbir.store.models import choose_model, put_model
-from cbir.training import run_passes
+from cbir.training.team import train_together
 
 SECONDS_BETWEEN_CHECKPOINTS = 5
 
@@ -25,7 +25,7 @@ def trained_model(
     collection: Collection,
     name: str,
     build: Build,
-    fit: Fit = run_passes,
+    fit: Fit = train_together,
     choose: bool = False,
 ) -> Quantised:
     """The model that `build` makes: reused, resumed from its checkpoint, or trained afresh.

@@ -81,7 +81,6 @@ class Pipeline:
         settings: Mapping[str, Any] | None = None,
         device: torch.device | str = "cpu",
     ) -> None:
-        self.device = torch.device(device)
         modules = {THUMBNAIL: Thumbnail(), **(supporting or {}), **descriptors}
         graph = {name: _inputs_of(module) for name, module in modules.items()}
         try:
@@ -98,11 +97,17 @@ class Pipeline:
             inputs = [keys[source] for source in graph[name]]
             chosen = getattr(modules[name], "settings", (settings or {}).get(name, {}))
             keys[name] = digest(_identity(modules[name]), chosen, inputs)
-            self.stages[name] = Stage(
-                name, modules[name].to(self.device).eval(), keys[name], chosen
-            )
+            self.stages[name] = Stage(name, modules[name].eval(), keys[name], chosen)
         self.descriptor_keys = {name: keys[name] for name in descriptors}
         self.stored_keys = {name: stage.key for name, stage in self.stages.items() if stage.stored}
+        self.to(device)
+
+    def to(self, device: torch.device | str | None) -> "Pipeline":
+        # With its number: in a new thread, plain "cuda" would mean the first GPU.
+        self.device = torch.empty(0, device=device).device
+        for stage in self.stages.values():
+            stage.module.to(self.device)
+        return self
 
     def sources(self, wanted: Iterable[str], stored: Iterable[str] = ()) -> set[str]:
         """What must be supplied to compute `wanted`: some of `stored`, and perhaps the pixels."""

@@ -18,14 +18,15 @@ from cbir.data.discovery import Scan, scan
 from cbir.data.masks import masks_among
 from cbir.errors import CbirError
 from cbir.indexing.describe import Described, Describer, Job
-from cbir.indexing.parallel import in_parallel
 from cbir.indexing.reconcile import Changes, reconcile
+from cbir.indexing.sharing import described_in_order
 from cbir.indexing.stages import Pipeline
 from cbir.progress import counted, progress, say
 from cbir.store import Store, compaction
 from cbir.store.photos import forget, put_photos, put_skipped, read_photos, read_skipped
 from cbir.store.repair import forget_damaged_arrays
-from cbir.store.shards import Column, add_shard, name_stage
+from cbir.store.shards import add_shard, name_stage
+from cbir.training.team import current_team
 
 SECONDS_BETWEEN_COMMITS = 5
 BYTES_BETWEEN_COMMITS = 1 << 24
@@ -103,17 +104,16 @@ def _update(
 ) -> Update:
     forget_damaged_arrays(store)
     changes = _record_changes(root, store, found, pipeline)
-    with store.reading() as index:
-        columns = {name: Column(index, key) for name, key in pipeline.stored_keys.items()}
+    describer = Describer(root, pipeline, store, only)
     contents = np.array([photo.content for photo in changes.photos.values()], np.int64)
-    complete = np.all([column.has(contents) for column in columns.values()], axis=0)
+    complete = np.all([column.has(contents) for column in describer.columns.values()], axis=0)
     jobs = [
         Job(path, photo.stamp, photo)
         for (path, photo), done in zip(changes.photos.items(), complete, strict=True)
         if not done and (only is None or path in only)
     ]
     jobs += [Job(path, stamp) for path, stamp in changes.new.items()]
-    failed = _describe(store, Describer(root, pipeline, columns, only), jobs)
+    failed = _describe(store, describer, jobs)
     compaction.drop_unused_entries(store)
 
     left_out = failed.skipped.keys() | failed.unreachable.keys()
@@ -160,7 +160,7 @@ def _record_changes(root: Path, store: Store, found: Scan, pipeline: Pipeline) -
 
 def _tasks(jobs: list[Job], most: int) -> Iterator[list[Job]]:
     """Runs of files that are large enough to batch, and small enough to share out and to await."""
-    most = min(most, math.ceil(len(jobs) / torch.get_num_threads()))
+    most = min(most, math.ceil(len(jobs) / torch.get_num_threads() / current_team().ranks.size))
     task: list[Job] = []
     for job in jobs:
         task.append(job)
@@ -177,12 +177,12 @@ def _describe(store: Store, describer: Describer, jobs: list[Job]) -> Described:
     if not jobs:
         return failed
     say(f"Describing {counted(len(jobs), 'file')}")
-    tasks = _tasks(jobs, PHOTOS_PER_TASK[describer.pipeline.device.type])
+    tasks = list(_tasks(jobs, PHOTOS_PER_TASK[describer.pipeline.device.type]))
     files_done = bytes_done = 0
     committed_at = time.monotonic()
     with (
         progress("Describing", len(jobs)) as bar,
-        closing(in_parallel(describer, tasks, describer.stop)) as results,
+        closing(described_in_order(store, describer, tasks)) as results,
     ):
         try:
             for result in results:

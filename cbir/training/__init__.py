@@ -8,6 +8,7 @@ from torch import Tensor
 from cbir.models import LBG, TSSOM, Quantiser
 from cbir.training.batch_som import BatchSOM
 from cbir.training.lloyd import Lloyd
+from cbir.training.ranks import ALONE, Ranks
 from cbir.training.rule import Model, Rule
 
 __all__ = ["fit", "rule_for", "run_passes"]
@@ -22,9 +23,12 @@ def rule_for(model: Quantiser) -> type[Rule]:
 
 
 def run_passes(
-    model: Model, vectors: Tensor, after_pass: Callable[[], None] = lambda: None
+    model: Model,
+    vectors: Tensor,
+    after_pass: Callable[[], None] = lambda: None,
+    ranks: Ranks = ALONE,
 ) -> Model:
-    rule = rule_for(model)(model.to(vectors.device), vectors)
+    rule = rule_for(model)(model.to(vectors.device), vectors, ranks)
     for _ in range(rule.passes_left):
         rule.step()
         after_pass()

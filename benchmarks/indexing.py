@@ -1,0 +1,72 @@
+"""Indexing with `descriptors=full`, beside a plain timm loop that runs only the same backbone."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import timm
+import torch
+from PIL import Image
+from torch import nn
+from torchvision import transforms
+
+from benchmarks.bench import Bench, Row, timed
+from benchmarks.descriptors import decode, same_shape_batches
+from cbir.api import Index
+from cbir.models.backbone import DINOV2, Backbone
+from cbir.models.pretrained import fast_dtype, timm_network
+
+BATCH_SIZE = 32
+CPU = torch.device("cpu")
+
+
+def timm_loop(dtype: torch.dtype, files: list[Path]) -> Callable[[], object]:
+    """Each photo is resized to the size that `Backbone` gives it."""
+    ours = timm_network(DINOV2, CPU, dynamic_img_size=True)
+    network: nn.Module = timm.create_model(DINOV2, dynamic_img_size=True)
+    network.load_state_dict(ours.state_dict())
+    network.to(dtype).eval()
+    normalise = transforms.Normalize(ours.pretrained_cfg["mean"], ours.pretrained_cfg["std"])
+
+    def transform_for(file: Path) -> Callable[[Image.Image], torch.Tensor]:
+        patches = Backbone()(transforms.PILToTensor()(decode(file))[None]).patches.shape[1:3]
+        size = [count * ours.patch_embed.patch_size[0] for count in patches]
+        resize = transforms.Resize(size, transforms.InterpolationMode.BICUBIC)
+        return transforms.Compose([resize, transforms.ToTensor(), normalise])
+
+    batches = [(batch, transform_for(batch[0])) for batch in same_shape_batches(files, BATCH_SIZE)]
+
+    @torch.inference_mode()
+    def loop() -> object:
+        return [
+            network(torch.stack([transform(decode(file)) for file in batch]).to(dtype))
+            for batch, transform in batches
+        ]
+
+    return loop
+
+
+def index_seconds(files: list[Path]) -> float:
+    """From no index to one with its maps trained."""
+    with tempfile.TemporaryDirectory() as folder:
+        (photos := Path(folder, "photos")).mkdir()
+        for number, file in enumerate(files):
+            shutil.copy(file, photos / f"{number}.jpg")
+        return timed(partial(Index.build, photos, "full", Path(folder, "index")))[0]
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    files = bench.photos("corel1k")[:: 1 if bench.full else 2]
+    index_seconds(files[:4])  # imports and weights, which the peer's time leaves out too
+    ours = index_seconds(files)
+    name = f"indexing {len(files):,} photos with `descriptors=full`"
+    for dtype in dict.fromkeys([fast_dtype(CPU), torch.float32]):
+        same = dtype == fast_dtype(CPU)
+        part = files if same or bench.full else files[: 2 * BATCH_SIZE]
+        theirs = timed(timm_loop(dtype, part))[0] * len(files) / len(part)
+        peer = f"timm loop, {str(dtype).removeprefix('torch.')}, batches of {BATCH_SIZE}"
+        peer += "" if part is files else f", extrapolated from {len(part)}"
+        quality = "the same precision" if same else "more precise than cbir's backbone"
+        yield Row(name, ours, peer, theirs, quality, as_cost=True)

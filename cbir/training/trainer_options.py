@@ -1,0 +1,45 @@
+"""Options for Lightning's `Trainer`, settled without its slow import."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import torch
+
+from cbir.errors import CbirError, require_count
+
+START_METHODS: dict[str, Literal["popen", "spawn"]] = {"ddp": "popen", "ddp_spawn": "spawn"}
+CPU_PROCESSES = 2
+
+
+def settled(options: Mapping[str, Any]) -> dict[str, Any]:
+    """With no "auto" left for the accelerator, the devices or the nodes.
+
+    `strategy` is "auto" for one process, and else one of `START_METHODS`.
+    """
+    accelerator, strategy = options.get("accelerator", "auto"), options.get("strategy", "auto")
+    if strategy not in ("auto", *START_METHODS):
+        raise CbirError(f"strategy must be one of {', '.join(START_METHODS)}, not {strategy!r}")
+    if accelerator == "auto":
+        accelerator = "cuda" if torch.cuda.is_available() else "cpu"
+    devices = options.get("devices", 1 if strategy == "auto" else "auto")
+    if devices in ("auto", -1):
+        on_cpu = 1 if strategy == "auto" else CPU_PROCESSES
+        here = on_cpu if accelerator == "cpu" else torch.cuda.device_count()
+        devices = int(os.environ.get("LOCAL_WORLD_SIZE", here))
+    listed = isinstance(devices, list | tuple) and accelerator != "cpu"
+    processes = len(devices) if listed else require_count("devices", devices)
+    nodes = options.get("num_nodes", "auto")
+    if nodes == "auto":
+        together = strategy != "auto" or processes > 1
+        nodes = int(os.environ.get("GROUP_WORLD_SIZE", 1)) if together else 1
+    if processes * require_count("num_nodes", nodes) > 1 and strategy == "auto":
+        strategy = "ddp"
+    chosen = {"accelerator": accelerator, "strategy": strategy, "devices": devices}
+    return {**options, **chosen, "num_nodes": nodes}
+
+
+def on_one_device(options: Mapping[str, Any], device: torch.device) -> dict[str, Any]:
+    devices = [torch.cuda.current_device()] if device.type == "cuda" else 1
+    alone = {"accelerator": device.type, "strategy": "auto", "devices": devices, "num_nodes": 1}
+    return {**options, **alone}
