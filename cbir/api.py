@@ -2,33 +2,48 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from threading import Lock
 
+from PIL import Image
 from torch import Tensor
 
 from cbir.config import build, device_of, pipeline_of, preset_names, search_config
+from cbir.data.decoding import as_decoded, read_photo
 from cbir.data.discovery import folders_changed, require_folder
+from cbir.data.masks import category_name
 from cbir.data.paths import photo_path, user_path
 from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
-from cbir.indexing.describe import describe_file
+from cbir.indexing.describe import as_batch
+from cbir.indexing.lessons import teach_collection
 from cbir.indexing.search_models import search_model
-from cbir.indexing.stages import Pipeline
+from cbir.indexing.stages import PIXELS, Pipeline
+from cbir.indexing.taught import drop_unused_memberships
 from cbir.indexing.update import Update, update, updating
 from cbir.progress import counted, say
 from cbir.regions.classifier import SHIPPED, RegionClassifier
 from cbir.regions.layout import CELLS, MEMBERSHIPS
-from cbir.retrieval import words
+from cbir.regions.stages import PATCHES, PROPERTIES
+from cbir.retrieval import Method, words
 from cbir.retrieval.semantic import Sketch, load_sketch
+from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
+from cbir.retrieval.semantic.language import new_category
 from cbir.retrieval.semantic.sketch_file import with_metric
-from cbir.retrieval.session import PhotoNames, Session
+from cbir.retrieval.session import Hit, PhotoNames, Session
 from cbir.store import Store, UnwritableIndex, default_folder
+from cbir.store.categories import drop_category, put_category
+from cbir.store.notebook import Notebook
 from cbir.store.search_setup import SearchSetup
 
 PathName = str | os.PathLike[str]
+RegionName = tuple[Hit | int | str, int]  # an indexed photo, and a region's number
+
+DEFAULT_METHOD = "adaptive"  # as in conf/search.yaml
+_COMPOSING = Lock()  # Hydra keeps its state in a global
 
 
 class Index:
@@ -41,9 +56,12 @@ class Index:
     def __init__(self, root: Path, store: Store, setup: SearchSetup) -> None:
         self.root, self.folder, self._setup = root, store.folder, setup
         self.update: Update | None = None  # what `build` found
-        self._config = search_config()
+        with _COMPOSING:
+            self._config = search_config()
         device = device_of(self._config)
         self.collection = Collection(store, setup.stages, setup.descriptors, search_model, device)
+        self._methods: dict[str, Method] = {}
+        self.reload_categories()
 
     @classmethod
     def build(
@@ -114,9 +132,7 @@ class Index:
         if setup is None or (descriptors and preset_names(descriptors) != setup.presets):
             return cls.build(root, descriptors, index)
         opened = cls.open(root, index)
-        with opened.collection.store.reading() as catalogue:
-            moved = catalogue.setting("root") != str(root)
-        if opened._setup.finished and not opened.collection.undescribed and not moved:
+        if opened._is_whole():
             return opened
         try:
             return cls.build(root, index=index, wait=not len(opened))
@@ -146,6 +162,16 @@ class Index:
             raise CbirError(f"the index has {', '.join(self.descriptors)}, and no {descriptor!r}")
         return self.collection.vectors(descriptor).clone()
 
+    def _is_whole(self) -> bool:
+        with self.collection.store.reading() as catalogue:
+            moved = catalogue.setting("root") != str(self.root)
+        return self._setup.finished and not self.collection.undescribed and not moved
+
+    def is_behind(self, descriptors: str | Sequence[str] | None = None) -> bool:
+        """Whether `build` has work to do, as far as can be told without a stat of every file."""
+        others = bool(descriptors and preset_names(descriptors) != self._setup.presets)
+        return others or not self._is_whole() or self.outdated()
+
     def outdated(self) -> bool:
         """Whether files were added, renamed or deleted since the last update; one stat a folder."""
         with self.collection.store.reading() as catalogue:
@@ -173,27 +199,80 @@ class Index:
                     "a metric needs a sketch; for examples, choose the method grid or region_match"
                 )
             sketch = with_metric(sketch, metric)
-        config = self._config if method is None else search_config(method=method)
         require_folder(self.root)
         if not len(self):
             raise CbirError(f"the index of {self.root} holds no photo yet; run `cbir index`")
-        if text is not None and words.DESCRIPTOR not in self.descriptors:
-            raise CbirError(self.how_to_add_words())
-        ranker = build(config.method, self.collection)
-        session = Session(self.root, ranker, self.describe, like, unlike)
+        if text is not None:
+            self.require_words()
+        session = Session(self.root, self.method(method), self.describe, like, unlike)
         session.seek(where, sketch, text)
         return session
 
-    def how_to_add_words(self) -> str:
-        folder = shlex.quote(str(self.root))
-        if self.folder != default_folder(self.root):
-            folder += f" --index {shlex.quote(str(self.folder))}"
-        return words.how_to_add_words(len(self), folder, self._setup.presets or ["full"])
+    def method(self, name: str | None = None) -> Method:
+        """Each is built once, and shared by the index's sessions."""
+        name = DEFAULT_METHOD if name is None else name
+        if name not in self._methods:
+            with _COMPOSING:
+                config = self._config if name == DEFAULT_METHOD else search_config(method=name)
+            self._methods[name] = build(config.method, self.collection)
+        return self._methods[name]
 
-    def describe(self, photo: PathName) -> dict[str, Tensor]:
-        """The index's descriptors for any image file, and its regions if the index has them."""
-        layout = (CELLS, MEMBERSHIPS) if MEMBERSHIPS in self._setup.stages else ()
-        return describe_file(photo_path(self.root, photo), self._pipeline, layout)
+    def require_words(self) -> None:
+        if words.DESCRIPTOR not in self.descriptors:
+            folder = shlex.quote(str(self.root))
+            if self.folder != default_folder(self.root):
+                folder += f" --index {shlex.quote(str(self.folder))}"
+            presets = self._setup.presets or ["full"]
+            raise CbirError(words.how_to_add_words(len(self), folder, presets))
+
+    def describe(self, photo: PathName | Image.Image) -> dict[str, Tensor]:
+        """The index's descriptors for any image or its file, and its regions if it has those."""
+        if isinstance(photo, Image.Image):
+            image = as_decoded(photo)
+        else:
+            image = read_photo(photo_path(self.root, photo))
+        regions = [n for n in (CELLS, MEMBERSHIPS, PROPERTIES, PATCHES) if n in self._setup.stages]
+        outputs = self._pipeline.run([*self.descriptors, *regions], {PIXELS: as_batch([image])})
+        return {name: output[0] for name, output in outputs.items()}
+
+    def teach(self, name: str, yes: Iterable[RegionName], no: Iterable[RegionName] = ()) -> str:
+        """Stores a category in the index, or improves it with more marks. Returns its name."""
+        photos = LabelledPhotos.of(self.collection)
+        name = new_category(name, photos.categories)
+        if name in photos.built_in:
+            raise CbirError(f"{name} is built in; choose another name")
+        marks = {(self._row(photo), region): True for photo, region in yes}
+        for photo, region in no:
+            if marks.setdefault((self._row(photo), region), False):
+                raise CbirError(f"region {region} of {photo} is marked both yes and no")
+        classifier = RegionClassifier.load(self._setup.weights or "dinov2")
+        category = teach_collection(classifier, name, self.collection, marks)
+        put_category(Notebook(self.folder), category.record)
+        drop_unused_memberships(self.collection)
+        self.reload_categories()
+        category.memberships(self.collection, photos.region_counts)
+        return name
+
+    def forget(self, category: str) -> None:
+        """Removes a category that was taught."""
+        drop_category(Notebook(self.folder), category_name(category))
+        drop_unused_memberships(self.collection)
+        self.reload_categories()
+
+    def reload_categories(self) -> None:
+        """Takes in what has been taught since the index was opened."""
+        if MEMBERSHIPS in self._setup.stages:
+            LabelledPhotos.with_taught(self.collection)
+            self._methods = {n: m for n, m in list(self._methods.items()) if not m.needs_regions}
+
+    def _row(self, photo: Hit | int | str) -> int:
+        if isinstance(photo, str):
+            row = self.collection.row_of_path(photo)
+        else:
+            (row,) = self.collection.rows_of_ids([getattr(photo, "id", photo)]).tolist()
+        if row is None or row < 0:
+            raise CbirError(f"the index has no photo {photo}")
+        return row
 
     @cached_property
     def _pipeline(self) -> Pipeline:
@@ -206,4 +285,6 @@ class Index:
 
 
 def _pipeline_for(presets: Sequence[str] | None, weights: str | None) -> Pipeline:
-    return pipeline_of(search_config(presets), RegionClassifier.load(weights) if weights else None)
+    with _COMPOSING:
+        config = search_config(presets)
+    return pipeline_of(config, RegionClassifier.load(weights) if weights else None)

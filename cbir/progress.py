@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 SECONDS_BETWEEN_LOG_LINES = 10
+
+# Each is told a task's description, the steps done and their total, as the task advances.
+WATCHERS: list[Callable[[str, int, int], None]] = []
 
 
 def printable(text: str) -> str:
@@ -34,12 +37,15 @@ class Task:
         self._bar = bar
         self._id = bar.add_task(printable(description), total=total, note="")
         self._logged_at = time.monotonic()
+        self.advance(0)
 
     def advance(self, steps: int = 1, note: str = "") -> None:
         self._bar.update(self._id, advance=steps, note=note)
+        task = self._bar.tasks[0]
+        for watcher in WATCHERS:
+            watcher(task.description, int(task.completed), int(task.total or 0))
         if self._bar.disable and time.monotonic() - self._logged_at > SECONDS_BETWEEN_LOG_LINES:
             self._logged_at = time.monotonic()
-            task = self._bar.tasks[0]
             left = timedelta(seconds=round(task.time_remaining or 0))
             done = f"{task.description}: {task.completed:,.0f} of {task.total:,.0f}, {left} left"
             say(f"{done}, {note}" if note else done)

@@ -14,6 +14,7 @@ from typer import Argument, Option
 
 from cbir.app.exits import one_line_errors
 from cbir.app.output import print_json, print_lines, print_paths, summary_lines
+from cbir.app.server.address import DEFAULT_PORT, listen
 from cbir.data.discovery import require_folder
 from cbir.data.paths import user_path
 from cbir.errors import CbirError
@@ -155,6 +156,30 @@ def _example(name: str, folder: str) -> Path:
 
 @app.command()
 @one_line_errors()
+def serve(
+    folder: Folder,
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="N", help="On this machine; 0 picks a free one.")
+    ] = DEFAULT_PORT,
+    descriptors: Descriptors = None,
+    index_folder: IndexFolder = None,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Serve a page to find, browse and paint in, indexing meanwhile if need be."""
+    require_folder(user_path(folder))
+    with listen(port) as listener:
+        with quick_imports():
+            from cbir.app.server.library import Library
+            from cbir.app.server.serve import serve
+            from cbir.config import preset_names, search_config
+
+        if descriptors is not None:
+            search_config(preset_names(descriptors))  # a mistyped name is told now
+        serve(Library(user_path(folder), index_folder, descriptors), listener, browser)
+
+
+@app.command()
+@one_line_errors()
 def describe(
     images: Images,
     descriptors: Annotated[str, Option(metavar="NAME", help="As for `index`.")] = "mpeg7",
@@ -217,7 +242,9 @@ def regions(
 def teach(
     folder: Folder,
     name: Annotated[str, Argument(metavar="NAME", help="The new category.")],
-    out: Annotated[str, Option(metavar="FILE", help="The weights to write, as .safetensors.")],
+    out: Annotated[
+        str | None, Option(metavar="FILE", help="Write .safetensors weights, not the index.")
+    ] = None,
     yes: Annotated[
         list[str] | None, Option(metavar="IMG:N", help="Regions that are it, as in a.jpg:3,7.")
     ] = None,
@@ -226,15 +253,19 @@ def teach(
     sample: Annotated[int, Option(min=1, metavar="N", help="How many photos to learn from.")] = 200,
     index_folder: IndexFolder = None,
 ) -> None:
-    """Add a category, from marked regions or from its name alone.
+    """Add a category to the index from marked regions, which `cbir regions` numbers.
 
-    `cbir regions` shows the regions' numbers.
+    With --out, it goes into a copy of --weights, and may be taught from its name alone.
     """
     with quick_imports():
-        from cbir.app.region_commands import teach_category
+        from cbir.app.region_commands import region_marks, teach_index, teach_weights
 
-    teach_category(folder, name, out, weights, yes or (), no or (), sample, index_folder)
-    print_lines([out])
+    marks = region_marks(yes or (), no or ())
+    if out is None:
+        print_lines([teach_index(folder, name, marks, index_folder)])
+    else:
+        teach_weights(folder, name, out, weights, marks, sample, index_folder)
+        print_lines([out])
 
 
 @app.command()

@@ -9,17 +9,18 @@ from typing import Any
 import platformdirs
 from PIL import Image
 
+from cbir.api import Index
 from cbir.app.output import JSON_VERSION
 from cbir.config import device_of, search_config
 from cbir.data.decoding import read_photo
-from cbir.data.masks import category_name
+from cbir.data.path_matcher import PathMatcher
 from cbir.data.paths import user_path
 from cbir.errors import CbirError
-from cbir.indexing.lessons import teach
+from cbir.indexing.lessons import Marks, teach
 from cbir.progress import say
 from cbir.regions import Labeller, RegionClassifier, Regions
 from cbir.regions.overlay import overlay, winners
-from cbir.retrieval.semantic.language import parse
+from cbir.retrieval.semantic.language import new_category
 from cbir.store import Store
 
 
@@ -95,34 +96,40 @@ def _marked(text: str) -> list[tuple[str, int]]:
     return [(photo, int(number)) for number in match[2].split(",")]
 
 
-def teach_category(
-    folder: str,
-    name: str,
-    out: str,
-    weights: str,
-    yes: Sequence[str],
-    no: Sequence[str],
-    sample: int,
-    index_folder: str | None,
-) -> None:
-    root, file, category = user_path(folder), user_path(out), category_name(name)
-    if not re.fullmatch(r"\w{1,40}", category):
-        raise CbirError(f"a category's name is up to 40 letters, digits and spaces, not {name!r}")
-    if file.suffix != ".safetensors" or file.is_relative_to(root):
-        raise CbirError(f"--out must end in .safetensors and lie outside the photo folder: {out}")
-    if file.exists() and file != user_path(weights):
-        raise CbirError(f"{out} exists; to add to its categories, also give --weights {out}")
+def region_marks(yes: Sequence[str], no: Sequence[str]) -> Marks:
     marks = {region: True for text in yes for region in _marked(text)}
     for region in (region for text in no for region in _marked(text)):
         if marks.setdefault(region, False):
             raise CbirError(f"region {region[1]} of {region[0]} is marked both yes and no")
+    return marks
+
+
+def teach_index(folder: str, name: str, marks: Marks, index_folder: str | None) -> str:
+    if not marks:
+        raise CbirError("mark regions with --yes, or give --out to teach from the name alone")
+    index = Index.open(folder, index_folder)
+    paths = index.paths
+    matcher = PathMatcher(paths, index.root, Path.cwd())
+    found = {(paths[matcher.position(p, f"region {n}")], n): yes for (p, n), yes in marks.items()}
+    return index.teach(name, [r for r in found if found[r]], [r for r in found if not found[r]])
+
+
+def teach_weights(
+    folder: str,
+    name: str,
+    out: str,
+    weights: str,
+    marks: Marks,
+    sample: int,
+    index_folder: str | None,
+) -> None:
+    root, file = user_path(folder), user_path(out)
+    if file.suffix != ".safetensors" or file.is_relative_to(root):
+        raise CbirError(f"--out must end in .safetensors and lie outside the photo folder: {out}")
+    if file.exists() and file != user_path(weights):
+        raise CbirError(f"{out} exists; to add to its categories, also give --weights {out}")
     classifier, device = RegionClassifier.load(weights), device_of(search_config())
-    try:
-        usable = parse(category, [*classifier.categories, category]) == category
-    except CbirError:
-        usable = False
-    if not usable:
-        raise CbirError(f"{name!r} holds a word that means something else in a sentence")
+    category = new_category(name, classifier.categories)
     if category in classifier.categories:
         say(f"Replacing the category {category}")
     store = Store.of(root, index_folder)

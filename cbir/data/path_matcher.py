@@ -1,10 +1,16 @@
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cbir.data.table_file import NOT_UTF8, has_stray_bytes, tidy
 from cbir.errors import CbirError
+
+
+def _loosely(path: str) -> str:
+    # Reading a text file turns every kind of line break into a line feed.
+    return re.sub(r"\r\n?", "\n", tidy(path).casefold())
 
 
 class PathMatcher:
@@ -14,11 +20,12 @@ class PathMatcher:
         self.exact = {path: position for position, path in enumerate(paths)}
         self.loose = defaultdict(list)
         for position, path in enumerate(paths):
-            self.loose[tidy(path).casefold()].append(position)
+            self.loose[_loosely(path)].append(position)
         self.root, self.label_folder = root, label_folder
 
     def _spellings(self, cell: str) -> Iterator[str]:
         yield cell
+        yield cell.removeprefix("./")
         plain = posixpath.normpath(cell.strip().replace("\\", "/"))
         yield plain
         beside = self.label_folder / plain
@@ -33,7 +40,7 @@ class PathMatcher:
             if spelling in self.exact:
                 return [self.exact[spelling]]
         for spelling in self._spellings(cell):
-            if found := self.loose.get(tidy(spelling).casefold()):
+            if found := self.loose.get(_loosely(spelling)):
                 return found
         return []
 

@@ -4,6 +4,7 @@ import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -13,14 +14,18 @@ from cbir.data.discovery import scan
 from cbir.data.masks import masks_among
 from cbir.data.path_matcher import PathMatcher
 from cbir.errors import CbirError
+from cbir.indexing.collection import Collection
 from cbir.indexing.region_index import RegionIndex
+from cbir.indexing.taught import TaughtCategory, taught_categories
 from cbir.progress import counted, say
 from cbir.regions import RegionClassifier
+from cbir.regions.classifier import features_of
 from cbir.regions.naming import EMBEDDINGS, concept_logits, naming_stages, vocabulary
-from cbir.regions.stages import region_stages
+from cbir.regions.stages import MAP, feature_stages, region_stages
 from cbir.store import Store
 from cbir.training.teaching import taught
 
+SAMPLE = 200  # photos
 SURELY, SURELY_NOT = 0.5, 0.02
 NEAR_THE_BEST, FAR_FROM_THE_BEST = 2.5, 5.0  # in logits
 SHARE_UNLIKE = 0.65
@@ -55,18 +60,70 @@ def teach(
     large = torch.cat([area > LEAST_SHARE * area.sum() for area in areas])
 
     features = index.features(paths)
-    positive, negative = torch.zeros(2, len(features))
     marked = {_position(paths, areas, *region): yes for region, yes in marks.items()}
     if by_name:
         positive, negative = _named(name, index.entries(EMBEDDINGS, paths), large, device)
         say(f"The model labelled {counted(int(positive.sum()), 'region')} as {name}")
     else:
-        # The regions that are most like the marked ones are those being sought, and no negatives.
-        directions = F.normalize(classifier.standardised(features), dim=1)
-        likeness = (directions @ directions[[at for at, yes in marked.items() if yes]].T).amax(
-            dim=1
-        )
-        negative = UNMARKED_WEIGHT * (likeness < likeness.quantile(SHARE_UNLIKE))
+        positive, negative = _presumed(classifier, features, marked)
+    return _learnt(classifier, name, features, positive, negative, marked)
+
+
+def teach_collection(
+    classifier: RegionClassifier,
+    name: str,
+    collection: Collection,
+    marks: Mapping[tuple[int, int], bool],
+) -> TaughtCategory:
+    """Learns from stored features alone. `marks` are by row and region, and add to earlier ones."""
+    by_content = {
+        (content, region): yes
+        for earlier in taught_categories(collection)
+        if earlier.name == name and earlier.record.stages[MAP] == collection.stages[MAP]
+        for content, region, yes in earlier.record.marks
+    }
+    by_content |= {(int(collection.contents[row]), n): yes for (row, n), yes in marks.items()}
+    wanted = np.array([content for content, _ in by_content], np.int64)
+    found = collection.contents.searchsorted(wanted).clip(max=len(collection) - 1).tolist()
+    by_row = {
+        (row, region): yes
+        for row, ((content, region), yes) in zip(found, by_content.items(), strict=True)
+        if collection.contents[row] == content
+    }
+    if not any(by_row.values()):
+        raise CbirError(f"mark at least one region that is {name}")
+
+    # Rows are in hash order, so the first are a random sample.
+    rows = sorted({*(row for row, _ in by_row), *range(min(SAMPLE, len(collection)))})
+    outputs = [collection.entries(stage, rows) for stage in feature_stages(classifier.backbone)]
+    paths, features = [collection.path(row) for row in rows], features_of(*outputs)
+    marked = {
+        _position(paths, outputs[0], collection.path(row), region): yes
+        for (row, region), yes in by_row.items()
+    }
+    learnt = _learnt(classifier, name, features, *_presumed(classifier, features, marked), marked)
+    kept = [(content, region, yes) for (content, region), yes in by_content.items()]
+    return TaughtCategory.of(learnt.with_categories([name]), collection, kept)
+
+
+def _presumed(
+    classifier: RegionClassifier, features: Tensor, marked: Mapping[int, bool]
+) -> tuple[Tensor, Tensor]:
+    """The regions that are most like the marked ones are those being sought, and no negatives."""
+    directions = F.normalize(classifier.standardised(features), dim=1)
+    likeness = (directions @ directions[[at for at, yes in marked.items() if yes]].T).amax(dim=1)
+    negative = UNMARKED_WEIGHT * (likeness < likeness.quantile(SHARE_UNLIKE))
+    return torch.zeros(len(features)), negative
+
+
+def _learnt(
+    classifier: RegionClassifier,
+    name: str,
+    features: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    marked: Mapping[int, bool],
+) -> RegionClassifier:
     for at, yes in marked.items():
         positive[at], negative[at] = yes, not yes
     if not negative.any():
@@ -96,6 +153,6 @@ def _position(paths: Sequence[str], areas: Sequence[Tensor], path: str, number: 
     if path not in paths:
         raise CbirError(f"{path} cannot be read as a photo")
     at = paths.index(path)
-    if number >= len(areas[at]):
+    if not 0 <= number < len(areas[at]):
         raise CbirError(f"{path} has regions 0 to {len(areas[at]) - 1}, and no region {number}")
     return sum(len(area) for area in areas[:at]) + number

@@ -82,9 +82,12 @@ class RegionClassifier(nn.Module):
         copy.load_state_dict(state)
         return copy
 
+    def plain_state(self) -> dict[str, Tensor]:
+        return {key: tensor.cpu().contiguous() for key, tensor in self.state_dict().items()}
+
     def save(self, file: Path) -> None:
         about = {"version": WEIGHTS_VERSION, "settings": self.settings}
-        tensors = {key: tensor.cpu().contiguous() for key, tensor in self.state_dict().items()}
+        tensors = self.plain_state()
         # The file may hold taught categories, so it is replaced whole or not at all.
         unfinished = file.with_name(f".{file.name}.unfinished")
         unfinished.write_bytes(safetensors.torch.save(tensors, {"cbir": json.dumps(about)}))

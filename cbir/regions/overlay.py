@@ -2,6 +2,7 @@
 
 import colorsys
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
@@ -29,12 +30,16 @@ def colour_of(category: str) -> tuple[int, ...]:
     return tuple(round(255 * value) for value in colorsys.hsv_to_rgb(hue, 0.85, 1))
 
 
-def winners(regions: Regions) -> list[str | None]:
-    """Each region's category, or None if no membership reaches the threshold."""
+def winners(regions: Regions, favoured: Sequence[str] = ()) -> list[str | None]:
+    """Each region's category, or None if no membership reaches the threshold.
+
+    A `favoured` category that reaches it beats all the others.
+    """
     names, scores = regions.categories, regions.scores.numpy(force=True).copy()
     for narrow, wide in WITHIN.items():
         if narrow in names and wide in names:
             scores[scores[:, names.index(narrow)] >= THRESHOLD, names.index(wide)] = 0
+    scores += (scores >= THRESHOLD) & [name in favoured for name in names]
     return [names[row.argmax()] if row.max() >= THRESHOLD else None for row in scores]
 
 

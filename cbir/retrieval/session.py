@@ -21,7 +21,6 @@ from cbir.retrieval.method import Method
 from cbir.retrieval.query import Example, Mark, Query, Verdict
 from cbir.retrieval.selection import NO_ROW
 from cbir.retrieval.semantic import Sentence, Sketch, load_sketch
-from cbir.retrieval.semantic.by_example import layout_from
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.sketch import Composition
 from cbir.retrieval.words import Words
@@ -108,7 +107,7 @@ class Session:
             return LabelledPhotos.of(self.collection).layout(
                 self.collection.rows_of_ids([photo])[0]
             )
-        return layout_from(photo, self.collection.device)
+        return LabelledPhotos.of(self.collection).layout_from(photo)
 
     def undo(self) -> None:
         """Takes back the last `mark`, and forgets what was shown after it."""

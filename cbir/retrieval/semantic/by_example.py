@@ -1,5 +1,6 @@
 """The paper's two metrics as methods, with the examples as their targets."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -7,21 +8,12 @@ import torch
 from torch import Tensor
 
 from cbir.indexing.collection import Collection
-from cbir.regions.layout import CELLS, MEMBERSHIPS, Layout
 from cbir.retrieval.batch import QueryBatch, Ranking
 from cbir.retrieval.method import Method
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.sketch_file import metric_of
 
 DISTANCES_KEPT = 1 << 24
-
-
-def layout_from(outputs: Any, device: torch.device) -> Layout:
-    """From the outputs of the stages for a photo that is not in the index."""
-    cells, memberships = (
-        torch.as_tensor(outputs[key], device=device) for key in (CELLS, MEMBERSHIPS)
-    )
-    return Layout(cells.long(), memberships / 255)
 
 
 class SemanticMatch(Method):
@@ -33,7 +25,8 @@ class SemanticMatch(Method):
         self, collection: Collection, metric: str = "grid", feedback: bool = False, **options: Any
     ) -> None:
         super().__init__(collection)
-        self.photos, self.metric = LabelledPhotos.of(collection), metric_of(metric, **options)
+        self.photos, chosen = LabelledPhotos.of(collection), metric_of(metric, **options)
+        self.metric = replace(chosen, treatment=self.photos.heeding((), chosen.treatment))
         self.feedback = feedback
         self._from_row = lru_cache(max(1, DISTANCES_KEPT // len(collection)))(self._distances)
 
@@ -49,7 +42,7 @@ class SemanticMatch(Method):
             if row < size:
                 distances = self._from_row(row)
             else:
-                layout = layout_from(queries.outside[row - size], device)
+                layout = self.photos.layout_from(queries.outside[row - size])
                 distances = self.metric.distances(self.photos, layout)
             scores[line] -= weights[line, column] * distances
         return queries.best(scores, count)

@@ -1,6 +1,7 @@
 """A collection's labelled regions, laid out so that a query reads only what it needs."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 from weakref import WeakKeyDictionary, proxy
@@ -11,12 +12,14 @@ from torch.nn import functional as F
 
 from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
+from cbir.indexing.taught import TaughtCategory, taught_categories
 from cbir.regions.layout import (
     CELLS,
     GEOMETRY,
     MEMBERSHIPS,
     RASTER,
     RELATIONS,
+    CategoryRelations,
     Layout,
     nearest_positions,
 )
@@ -48,20 +51,52 @@ class LabelledPhotos:
             cls._of[collection] = cls(proxy(collection))
         return cls._of[collection]
 
-    def __init__(self, collection: Collection) -> None:
+    @classmethod
+    def with_taught(cls, collection: Collection) -> "LabelledPhotos":
+        """From now on, `of` also has the categories that the index has been taught so far.
+
+        Experiments never call this, so what a person teaches does not change their results.
+        """
+        taught = [one for one in taught_categories(collection) if one.fits(collection)]
+        cls._of[collection] = cls(proxy(collection), taught)
+        return cls._of[collection]
+
+    def __init__(self, collection: Collection, taught: Sequence[TaughtCategory] = ()) -> None:
         if MEMBERSHIPS not in collection.stages:
             raise CbirError(
                 "this index has no labelled regions; `cbir index DIR --descriptors full` adds "
                 "them, and so does `--weights classic`, which needs no download"
             )
-        self.collection = collection
-        self.categories: list[str] = collection.settings(MEMBERSHIPS)["categories"]
+        self.collection, self.taught = collection, taught
+        self.built_in: list[str] = collection.settings(MEMBERSHIPS)["categories"]
+        self.categories = self.built_in + [category.name for category in taught]
         self._tables: dict[Hashable, Any] = {}
+
+    def heeding(self, painted: Container[str], treatment: Treatment) -> Treatment:
+        """A taught category counts only where it is painted, so it changes no other search."""
+        unpainted = [category.name for category in self.taught if category.name not in painted]
+        return replace(treatment, ignore=(*treatment.ignore, *unpainted))
 
     def layout(self, row: int) -> Layout:
         (memberships,) = self.collection.entries(MEMBERSHIPS, [row])
-        cells = self.collection.vectors(CELLS)[row].long()
-        return Layout(cells, memberships.to(cells.device) / 255)
+        taught = [category.score_rows(self.collection, [row]) for category in self.taught]
+        return self._layout(
+            self.collection.take(CELLS, torch.tensor([row]))[0], memberships, taught
+        )
+
+    def layout_from(self, outputs: Mapping[str, Any]) -> Layout:
+        """From the outputs of the stages for a photo that is not in the index."""
+        taught = [
+            category.score({stage: [torch.as_tensor(outputs[stage])] for stage in category.inputs})
+            for category in self.taught
+        ]
+        cells, memberships = (torch.as_tensor(outputs[stage]) for stage in (CELLS, MEMBERSHIPS))
+        return self._layout(cells, memberships, taught)
+
+    def _layout(self, cells: Tensor, memberships: Tensor, taught: list[Tensor]) -> Layout:
+        memberships = torch.column_stack([memberships.cpu(), *taught])
+        device = self.collection.device
+        return Layout(cells.long().to(device), memberships.to(device) / 255)
 
     def table(self, key: Hashable, make: Callable[[], Table]) -> Table:
         """Keeps the few tables that were used last."""
@@ -72,16 +107,33 @@ class LabelledPhotos:
     @cached_property
     def memberships(self) -> tuple[Tensor, Tensor]:
         """uint8 (all regions, C), photo after photo, and the number that each photo has."""
-        return self.collection.joined(MEMBERSHIPS)
+        memberships, counts = self.collection.joined(MEMBERSHIPS)
+        taught = [category.memberships(self.collection, counts) for category in self.taught]
+        return torch.column_stack([memberships, *taught]) if taught else memberships, counts
+
+    @property
+    def region_counts(self) -> Tensor:
+        return self.collection.joined(GEOMETRY)[1]
 
     @cached_property
     def geometry(self) -> Tensor:
         return self.collection.joined(GEOMETRY)[0]
 
-    @cached_property
-    def relations(self) -> Tensor:
-        """uint8 (N, 2, C, C)."""
-        return self.collection.vectors(RELATIONS)
+    def relations(self, first: str, second: str) -> Tensor:
+        """uint8 (N, 2, 2, 2): the relations between two categories, as the stage has them."""
+        pair = [self.categories.index(name) for name in (first, second)]
+        if max(pair) < len(self.built_in):
+            lines = torch.tensor(pair, device=self.collection.device)
+            return self.collection.vectors(RELATIONS)[:, :, lines[:, None], lines]
+
+        def computed() -> Tensor:
+            memberships, counts = self.memberships
+            each = memberships[:, pair].split(counts.tolist())
+            starts, cells = range(0, len(each), PHOTOS_PER_CHUNK), self.collection.vectors(CELLS)
+            chunks = (slice(at, at + PHOTOS_PER_CHUNK) for at in starts)
+            return torch.cat([CategoryRelations()(cells[part], each[part]) for part in chunks])
+
+        return self.table(("relations", first, second), computed)
 
     def grids(self, side: int, treatment: Treatment, photos: slice) -> Tensor:
         """(side^2, C, photos): the mean classification vector in each cell."""

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
 import lark
 import torch
 from torch import Tensor
 
+from cbir.data.masks import category_name
 from cbir.errors import CbirError
 from cbir.retrieval.semantic.words import plain_words, suggestion, words_for
 
@@ -170,3 +172,14 @@ def parse(text: str, categories: Sequence[str]) -> lark.Tree | lark.Token:
         accepted = parser.accepts()
         wanted = [words for terminal, words in EXPECTED.items() if terminal in accepted]
         raise _mistake(text, *span, f"expected {' or '.join(wanted)}") from None
+
+
+def new_category(name: str, categories: Sequence[str]) -> str:
+    """The name as a category has it, if a sentence could use that beside `categories`."""
+    category = category_name(name)
+    if not re.fullmatch(r"\w{1,40}", category):
+        raise CbirError(f"a category's name is up to 40 letters, digits and spaces, not {name!r}")
+    with suppress(CbirError):
+        if parse(category, [*categories, category]) == category:
+            return category
+    raise CbirError(f"{name!r} holds a word that means something else in a sentence")

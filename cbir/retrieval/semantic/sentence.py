@@ -113,10 +113,10 @@ class _Truth:
                 return reduce(CONNECTIVES[node.data], truths)
             return truths[0] * self.of(node)
 
-        a, b = (self.photos.categories.index(str(name)) for name in (first, second))
+        relations = self.photos.relations(str(first), str(second))
         if relation == "next to":
-            return _saturating(self.photos.relations[:, 0, a, b] / 255, HALF_TOUCHING)
-        over, under = (self.photos.relations[:, 1, i, j] / 255 for i, j in ((a, b), (b, a)))
+            return _saturating(relations[:, 0, 0, 1] / 255, HALF_TOUCHING)
+        over, under = relations[:, 1, 0, 1] / 255, relations[:, 1, 1, 0] / 255
         return (
             _saturating(over, HALF_ABOVE) * over.square() / (over.square() + under.square() + 1e-9)
         )

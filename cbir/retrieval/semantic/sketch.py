@@ -60,6 +60,13 @@ class Target:
             raise CbirError(f"a canvas has at most {RASTER} cells a side")
         object.__setattr__(self, "canvas", tuple(map(tuple, rows)) or None)
 
+    def brushes(self, categories: Sequence[str]) -> dict[str, str]:
+        """What each word of the canvas means."""
+        return {
+            word: word if word in (CLEAR, DONT_CARE) else category_named(word, categories)
+            for word in dict.fromkeys(word for row in self.canvas or [[CLEAR]] for word in row)
+        }
+
     def layout(
         self,
         beneath: Layout | None,
@@ -73,10 +80,7 @@ class Target:
         unpainted = Layout(torch.full((RASTER, RASTER), UNPAINTED), torch.zeros(0, len(categories)))
         cells, memberships = (tensor.cpu().clone() for tensor in beneath or unpainted)
         written = np.array(self.canvas or [[CLEAR]], object)
-        meanings = {
-            word: word if word in (CLEAR, DONT_CARE) else category_named(word, categories)
-            for word in dict.fromkeys(written.flat)
-        }
+        meanings = self.brushes(categories)
         brushes, rows = np.vectorize(meanings.get, otypes=[object])(written), [memberships]
         for brush in dict.fromkeys(brushes.flat):
             if brush == CLEAR:
@@ -123,14 +127,14 @@ class Sketch:
         self, collection: Collection, layout_of: Callable[[str], Layout] | None = None
     ) -> "Composition":
         """`layout_of` gives the labelled regions of a target's photo."""
-        categories, parts = LabelledPhotos.of(collection).categories, []
+        photos, parts = LabelledPhotos.of(collection), []
+        categories = photos.categories
         ignored = self.metric.treatment.ignored(categories)
         for target in self.targets:
             beneath = layout_of(target.photo) if layout_of and target.photo is not None else None
-            layout, metric = (
-                target.layout(beneath, categories, collection.device, ignored),
-                self.metric,
-            )
+            layout = target.layout(beneath, categories, collection.device, ignored)
+            brushes = set(target.brushes(categories).values())
+            metric = replace(self.metric, treatment=photos.heeding(brushes, self.metric.treatment))
             if target.regions and isinstance(metric, RegionMetric):
                 metric = replace(metric, regions=target.regions)
             parts.append((layout, metric, target.weight))

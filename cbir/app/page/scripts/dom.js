@@ -1,0 +1,54 @@
+// Elements are built from nodes and text, never from markup, so a file's name stays text.
+
+export const byId = (id) => document.getElementById(id);
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name === "style") styled(node, value);
+    else if (name.startsWith("on")) node[name] = value;
+    else if (value != null) node.setAttribute(name, value);
+  }
+  node.append(...children.flat().filter((child) => child || child === 0));
+  return node;
+}
+
+export const element = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+
+export const svgElement = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export function styled(node, properties) {
+  for (const [name, value] of Object.entries(properties)) node.style.setProperty(name, value);
+}
+
+/** Returns a function that runs `draw` only if its argument differs from the last one. */
+export function whenChanged(draw) {
+  let last;
+  return (value) => {
+    const key = JSON.stringify(value);
+    if (key === last) return;
+    last = key;
+    draw(value);
+  };
+}
+
+export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
+
+export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+/** Makes a group one tab stop, within which the arrows move. `columns` gives a row's length. */
+export function arrowKeys(group, selector, columns = () => 1) {
+  const items = () => [...group.querySelectorAll(selector)];
+  group.addEventListener("focusin", ({ target }) => {
+    if (target.matches(selector)) for (const item of items()) item.tabIndex = item === target ? 0 : -1;
+  });
+  group.addEventListener("keydown", (event) => {
+    if (!ARROWS[event.key] || event.altKey || event.metaKey) return;
+    const [across, down] = ARROWS[event.key];
+    items()[items().indexOf(event.target) + across + down * columns()]?.focus();
+    event.preventDefault();
+  });
+}
+
+export const columnsOf = (grid) => getComputedStyle(grid).gridTemplateColumns.split(" ").length;

@@ -1,0 +1,95 @@
+// One box for the category language, with completion, and for free words.
+
+import { coalesced, get } from "../api.js";
+import { byId, element, whenChanged } from "../dom.js";
+import { configure } from "../search.js";
+import { go, state, watch } from "../state.js";
+import { capitalised, prose } from "../text.js";
+
+const box = byId("words");
+let offers = []; // ways to search by the text, the best first, and then its completions
+let chosen = -1;
+let problem = "";
+
+function draw(note = "") {
+  const open = document.activeElement === box && Boolean(offers.length || note);
+  byId("words-menu").hidden = !open;
+  box.ariaExpanded = open;
+  box.setAttribute("aria-activedescendant", chosen < 0 ? "" : `offer-${chosen}`);
+  byId("words-note").replaceChildren(...prose(note));
+  const item = (offer, at) =>
+    element(
+      "li",
+      { id: `offer-${at}`, role: "option", "aria-selected": at === chosen, onclick: () => take(offer) },
+      element("span", {}, offer.text.slice(0, offer.typed), element("b", {}, offer.text.slice(offer.typed))),
+      offer.how && element("span", { class: "hint end" }, offer.how),
+    );
+  byId("offers").replaceChildren(...offers.map(item));
+}
+
+const refreshOffers = coalesced(async () => {
+  const { no_regions: noRegions, no_words: noWords } = state.status;
+  const typed = box.value;
+  const text = typed.trim();
+  const reply = noRegions ? { problem: noRegions, completions: [] } : await get("/completions", { text: typed });
+  const ways = [
+    !reply.problem && { how: "Search by what is where", settings: { where: text, text: "" } },
+    text && !noWords && { how: "Search by free words", settings: { where: "", text } },
+  ].filter(Boolean);
+  offers = [
+    ...ways.map((way) => ({ ...way, text, typed: 0 })),
+    ...reply.completions.map((completion) => ({ text: completion, typed: typed.length })),
+  ];
+  chosen = -1;
+  problem = [reply.problem, noWords].filter(Boolean).map(capitalised).join("\n\n");
+  draw(offers.length || !noWords ? "" : problem);
+});
+
+async function take(offer) {
+  if (!offer.settings) {
+    box.value = `${offer.text} `;
+    return refreshOffers();
+  }
+  box.blur();
+  if (state.view === "inspect") go({ view: "find" });
+  await configure(offer.settings);
+}
+
+async function submit(event) {
+  event.preventDefault();
+  if (offers[chosen]) return take(offers[chosen]);
+  if (!box.value.trim()) return take({ settings: { where: "", text: "" } });
+  await refreshOffers();
+  return offers[0]?.settings ? take(offers[0]) : draw(problem);
+}
+
+function onKey(event) {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (event.key === "Escape") box.blur();
+  if (!step || !offers.length) return;
+  event.preventDefault();
+  chosen = chosen < 0 && step < 0 ? offers.length - 1 : (chosen + step + offers.length) % offers.length;
+  draw();
+}
+
+function placeholder({ no_regions: noRegions, no_words: noWords }) {
+  if (!noWords) return noRegions ? "Describe a photo" : "Describe a photo, or say what is where";
+  return noRegions ? "Drop or paste a picture" : "Say what is where: sky above water";
+}
+
+export function setUpWords() {
+  box.onfocus = refreshOffers;
+  box.oninput = () => {
+    chosen = -1;
+    refreshOffers();
+  };
+  box.onblur = () => draw();
+  box.onkeydown = onKey;
+  byId("words-form").onsubmit = submit;
+  byId("words-menu").onmousedown = (event) => event.preventDefault(); // the box keeps the focus
+  const show = whenChanged(([, words]) => (box.value = words));
+  watch(({ search, status }) => {
+    show([search.id, search.where || search.text]);
+    box.placeholder = placeholder(status);
+  });
+}

@@ -1,0 +1,87 @@
+// Marked regions, and the categories that they teach.
+
+import { request } from "../api.js";
+import { byId, element, whenChanged } from "../dom.js";
+import { deleteButton, iconButton } from "../icons.js";
+import { tell, whileBusy } from "../messages.js";
+import { startSearch } from "../search.js";
+import { state, update } from "../state.js";
+import { refreshStatus } from "../status.js";
+import { counted, spaced } from "../text.js";
+import { legendEntry } from "./legend.js";
+
+// "yes" or "no", by photo and region. The tab keeps them through a reload.
+let marks = JSON.parse(sessionStorage.getItem("lesson")) ?? {};
+let teaching = false;
+let lessons = 0;
+
+const categoryPath = (name) => `/categories/${encodeURIComponent(name)}`;
+
+function setMarks(changed) {
+  marks = changed;
+  sessionStorage.setItem("lesson", JSON.stringify(marks));
+  update();
+}
+
+export const markOf = (photo, region) => marks[[photo, region]];
+
+export function cycleMark(photo, region) {
+  const next = { undefined: "yes", yes: "no" }[markOf(photo, region)];
+  setMarks({ ...marks, [[photo, region]]: next });
+}
+
+const marked = (answer) =>
+  Object.keys(marks)
+    .filter((key) => marks[key] === answer)
+    .map((key) => key.split(",").map(Number))
+    .map(([photo, region]) => ({ photo, region }));
+
+async function teach(event) {
+  event.preventDefault();
+  teaching = true;
+  update();
+  try {
+    const path = categoryPath(byId("category-name").value.replace(/[./\\]/g, " "));
+    const { name } = await whileBusy(request("POST", path, { yes: marked("yes"), no: marked("no") }));
+    await refreshStatus();
+    lessons += 1;
+    setMarks({});
+    tell(`“${spaced(name)}” is now a brush and a word. Mark more regions to improve it.`);
+  } finally {
+    teaching = false;
+    update();
+  }
+}
+
+function taughtEntry({ name, marks: count, usable }) {
+  const forget = () => whileBusy(request("DELETE", categoryPath(name))).then(refreshStatus);
+  const improve = () => {
+    byId("category-name").value = spaced(name);
+    tell(`Mark what “${spaced(name)}” misses or gets wrong, and teach it again.`);
+  };
+  return legendEntry(
+    name,
+    element("span", { class: "hint" }, usable ? counted(count, "mark") : "teach it again"),
+    usable && iconButton("search", `Search for ${spaced(name)}`, () => startSearch({ where: spaced(name) })),
+    iconButton("plus", `Improve ${spaced(name)}`, improve),
+    deleteButton(`Delete ${spaced(name)}`, forget),
+  );
+}
+
+const showTaught = whenChanged((taught) => byId("taught").replaceChildren(...taught.map(taughtEntry)));
+
+/** Returns the number of lessons so far, each of which may relabel any region. */
+export function drawLesson() {
+  const [yes, no] = [marked("yes").length, marked("no").length];
+  const count = yes + no ? `Marked: ${yes} yes, ${no} no` : "";
+  byId("lesson-count").textContent = teaching ? "Learning, and labelling your photos…" : count;
+  byId("clear-lesson").hidden = teaching || !(yes + no);
+  byId("teach").disabled = teaching || !(yes + no);
+  showTaught(state.status.categories.filter((category) => category.marks !== null));
+  return lessons;
+}
+
+export function setUpLesson() {
+  byId("lesson").onsubmit = teach;
+  byId("clear-lesson").onclick = () => setMarks({});
+}

@@ -1,0 +1,52 @@
+import { byId } from "./dom.js";
+import { setUpFeedback } from "./find/feedback.js";
+import { setUpPictures } from "./find/pictures.js";
+import { setUpQuery } from "./find/query.js";
+import { setUpRound } from "./find/round.js";
+import { setUpTray } from "./find/tray.js";
+import { setUpWords } from "./find/words.js";
+import { drawIcons } from "./icons.js";
+import { setUpInspect } from "./inspect/view.js";
+import { setUpExport } from "./keep/export.js";
+import { setUpSearches } from "./keep/searches.js";
+import { setUpKeys } from "./keys.js";
+import { setUpMap } from "./map/view.js";
+import { tellRefusals } from "./messages.js";
+import { followAddress, setUpNavigation } from "./navigation.js";
+import { setUpPaint } from "./paint/view.js";
+import { reloadSearch } from "./search.js";
+import { state } from "./state.js";
+import { followStatus, refreshStatus } from "./status.js";
+import { setUpViewer } from "./viewer.js";
+
+// The token is in a cookie by now, and should not be left where it can be seen or copied.
+history.replaceState(null, "", `/${location.hash}`);
+
+tellRefusals();
+drawIcons();
+setUpNavigation();
+setUpKeys();
+setUpViewer();
+setUpWords();
+setUpPictures();
+setUpQuery();
+setUpRound();
+setUpTray();
+setUpFeedback();
+setUpMap();
+setUpPaint();
+setUpInspect();
+setUpSearches();
+setUpExport();
+followStatus(followAddress);
+
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.querySelector("[data-close]").onclick = () => dialog.close();
+  dialog.setAttribute("closedby", "any");
+}
+byId("open-keys").onclick = () => byId("keys").showModal();
+
+// Another tab may have marked or taught meanwhile.
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden && state.search) refreshStatus().then(reloadSearch);
+});

@@ -1,0 +1,35 @@
+// The photos in the chosen unit.
+
+import { coalesced, get } from "../api.js";
+import { byId, whenChanged } from "../dom.js";
+import { counted } from "../text.js";
+import { photoGrid } from "../tiles.js";
+
+const HOW = "Drag, scroll or pinch the map, and click a unit. Click a photo here to mark it.";
+const EMPTY = "It shows the nearest photo, which lies in another unit.";
+
+/** Returns the function that shows a unit, given its path in the API or null. */
+export function unitPanel() {
+  const showPhotos = photoGrid(byId("unit"));
+  let path = null;
+  let photos = [];
+
+  const loadMore = coalesced(async () => {
+    const asked = path;
+    const before = photos;
+    const reply = asked && (await get(asked, { offset: photos.length }));
+    if (!reply || before !== photos) return;
+    photos = [...photos, ...reply.photos];
+    showPhotos(photos);
+    byId("unit-title").textContent = reply.total ? `${counted(reply.total, "photo")} in this unit` : "An empty unit";
+    byId("unit-note").textContent = reply.total ? HOW : EMPTY;
+    byId("unit-more").hidden = photos.length >= reply.total;
+  });
+
+  byId("unit-more").onclick = loadMore;
+  return whenChanged(([chosen]) => {
+    path = chosen;
+    photos = [];
+    loadMore();
+  });
+}

@@ -1,0 +1,81 @@
+// Changes to the open search. They go to the server one at a time, in order.
+
+import { get, request } from "./api.js";
+import { whileBusy } from "./messages.js";
+import { go, state, update } from "./state.js";
+
+const STALE = 409;
+
+let queue = Promise.resolve();
+const unsent = new Map(); // marks that show at once, before the server has them
+
+function inTurn(work) {
+  const done = queue.then(work);
+  queue = done.catch(() => {});
+  return whileBusy(done);
+}
+
+async function load(id) {
+  update({ search: await get(`/searches/${encodeURIComponent(id)}`) });
+}
+
+/** If another tab got there first, its search is shown; a `harmless` change is then made to it. */
+function change(send, { harmless = false } = {}) {
+  return inTurn(async () => {
+    const attempt = async () => {
+      const { id, revision } = state.search;
+      update({ search: await send(`/searches/${id}`, revision) });
+    };
+    try {
+      await attempt();
+    } catch (error) {
+      if (error.status !== STALE) throw error;
+      await load(state.search.id);
+      if (!harmless) throw error;
+      await attempt();
+    }
+  });
+}
+
+const post = (action, body, options) =>
+  change((path, revision) => request("POST", `${path}/${action}`, { revision, ...body }), options);
+
+export const openSearch = (id) => inTurn(() => load(id));
+export const reloadSearch = () => inTurn(() => load(state.search.id));
+export const nextRound = (rest) => post("next", { rest });
+export const undoRound = () => post("undo", {});
+
+export const configure = (settings, options) =>
+  change((path, revision) => request("PATCH", path, { revision, ...settings }), options);
+
+export function startSearch(settings = {}, { view = "find", replace = false } = {}) {
+  return inTurn(async () => {
+    const search = await request("POST", "/searches", { method: state.search?.method, ...settings });
+    state.search = search;
+    go({ view, search: search.id }, { replace });
+  });
+}
+
+export function addPicture(file) {
+  const query = (revision) => new URLSearchParams({ revision, name: file.name });
+  return change((path, revision) => request("POST", `${path}/pictures?${query(revision)}`, file));
+}
+
+export function gradeOf(id) {
+  if (unsent.has(id)) return unsent.get(id).grade;
+  const { grades, examples } = state.search;
+  return grades[id] ?? (examples.some((photo) => photo.id === id) ? "relevant" : null);
+}
+
+/** Gives the photo this grade, or takes the grade back if the photo has it. */
+export async function toggleGrade(id, wanted = "relevant") {
+  const mark = { grade: gradeOf(id) === wanted ? null : wanted };
+  unsent.set(id, mark);
+  update();
+  try {
+    await post("marks", { marks: { [id]: mark.grade } }, { harmless: true });
+  } finally {
+    if (unsent.get(id) === mark) unsent.delete(id);
+    update();
+  }
+}

@@ -1,0 +1,33 @@
+// What the server last said. The address holds the view and the search, so each tab has its own.
+
+export const state = { status: null, search: null, view: null };
+
+const watchers = [];
+
+export const watch = (watcher) => watchers.push(watcher);
+
+export function update(changes = {}) {
+  Object.assign(state, changes);
+  if (state.search) for (const watcher of watchers) watcher(state);
+}
+
+export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+export function go(changes, { replace = false } = {}) {
+  const parts = Object.entries({ ...place(), ...changes }).filter(([, value]) => value != null);
+  const hash = `#${new URLSearchParams(parts)}`;
+  if (hash !== location.hash) history[replace ? "replaceState" : "pushState"](null, "", `/${hash}`);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+export const photoAddress = (id, size = "thumbnail") => `/api/photos/${id}/${size}?v=${state.status.edition}`;
+
+export const usableCategories = () => state.status.categories.filter((category) => category.usable);
+
+export const colourOf = (name) => state.status.categories.find((category) => category.name === name)?.colour;
+
+/** What was found and what is on show, each once. */
+export function photosAtHand() {
+  const photos = [...state.search.found, ...state.search.shown];
+  return [...new Map(photos.map((photo) => [photo.id, photo])).values()];
+}

@@ -1,0 +1,72 @@
+// How far indexing has come. The server is asked again only while it is at work.
+
+import { Refusal, coalesced, get, request } from "./api.js";
+import { byId } from "./dom.js";
+import { tell } from "./messages.js";
+import { reloadSearch } from "./search.js";
+import { state, update } from "./state.js";
+import { counted, prose } from "./text.js";
+
+const POLL_MS = 1000;
+
+let timer;
+let onReady;
+let rescanning = false;
+
+function progressText({ task, done, total }) {
+  if (task !== "Describing") return "Looking through the folder";
+  if (done === total) return "Arranging the maps";
+  return `Described ${done.toLocaleString("en")} of ${counted(total, "photo")}`;
+}
+
+function draw({ indexing, edition, photos, folder }) {
+  const { running, task, done, total, error } = indexing;
+  const banner = byId("indexing");
+  banner.hidden = !running && !(error && edition);
+  banner.classList.toggle("failed", Boolean(error));
+  const searchable = edition ? ` · searching ${photos.toLocaleString("en")} so far` : "";
+  byId("indexing-text").replaceChildren(
+    ...prose(error ? `Indexing stopped: ${error}` : progressText(indexing) + searchable),
+  );
+  byId("indexing-retry").hidden = byId("waiting-retry").hidden = !error;
+  const bar = byId("indexing-bar");
+  bar.hidden = !running;
+  if (task === "Describing" && done < total) bar.value = done / total;
+  else bar.removeAttribute("value");
+
+  byId("waiting-title").textContent = error ? "These photos could not be indexed" : "Opening your photos";
+  byId("waiting-text").replaceChildren(...prose(error ?? "You can search as soon as the first few are described."));
+  byId("collection").textContent = `${counted(photos, "photo")} in ${folder.split(/[\\/]/).pop()}`;
+  byId("collection").title = folder;
+  byId("rescan").disabled = running;
+}
+
+export const refreshStatus = coalesced(async () => {
+  clearTimeout(timer);
+  const earlier = state.status?.edition;
+  const status = await get("/status").catch((error) => {
+    if (error instanceof Refusal) byId("indexing").hidden = true;
+    throw error;
+  });
+  draw(status);
+  update({ status });
+  if (status.indexing.running) timer = setTimeout(refreshStatus, POLL_MS);
+  else if (rescanning) {
+    rescanning = false;
+    if (status.indexing.outcome) tell(`Indexed ${status.indexing.outcome}`);
+  }
+  if (status.edition !== earlier && status.edition) await (state.search ? reloadSearch() : onReady());
+});
+
+async function rescan() {
+  await request("POST", "/indexing");
+  rescanning = true;
+  await refreshStatus();
+}
+
+/** Calls `ready` once there are photos to search. */
+export function followStatus(ready) {
+  onReady = ready;
+  for (const id of ["rescan", "indexing-retry", "waiting-retry"]) byId(id).onclick = rescan;
+  refreshStatus();
+}

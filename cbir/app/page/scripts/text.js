@@ -1,0 +1,21 @@
+import { element } from "./dom.js";
+
+const SPELLINGS = {
+  dinov2: "DINOv2",
+  siglip: "SigLIP",
+  picsom: "PicSOM",
+  vq: "VQ",
+  knn: "Nearest",
+  svm: "SVM",
+  svm_rbf: "SVM (RBF)",
+};
+
+export const spaced = (name) => name.replaceAll("_", " ");
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const titled = (name) => (Object.hasOwn(SPELLINGS, name) ? SPELLINGS[name] : capitalised(spaced(name)));
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+/** A message of the server's, with its `commands` set as code. */
+export const prose = (message) =>
+  capitalised(message).split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));

@@ -1,0 +1,80 @@
+// Grids of photos that can be marked, and strips of photos to choose from.
+
+import { arrowKeys, columnsOf, element, whenChanged } from "./dom.js";
+import { icon } from "./icons.js";
+import { plainKey } from "./keys.js";
+import { gradeOf, toggleGrade } from "./search.js";
+import { photoAddress, watch } from "./state.js";
+import { openViewer } from "./viewer.js";
+
+const BADGES = { relevant: "check", irrelevant: "close", skipped: "minus" };
+const GRADE_KEYS = { s: "skipped", x: "irrelevant" };
+
+/** `node` has a child of the class "badge". */
+export function showGrade(node, grade) {
+  if (node.dataset.grade === (grade ?? "")) return;
+  node.dataset.grade = grade ?? "";
+  node.querySelector(".badge").replaceChildren(grade ? icon(BADGES[grade]) : "");
+}
+
+function thumbnail(photo) {
+  const onload = ({ target }) => target.classList.toggle("upright", target.naturalHeight > target.naturalWidth);
+  return element("img", { loading: "lazy", src: photoAddress(photo.id), alt: photo.path, draggable: false, onload });
+}
+
+function tile(photo, enlarge, inTray) {
+  const mark = () => toggleGrade(photo.id);
+  const onkeydown = (event) => {
+    const key = plainKey(event);
+    if (key === "v") enlarge();
+    else if (GRADE_KEYS[key]) toggleGrade(photo.id, GRADE_KEYS[key]);
+  };
+  const [name, label, action] = inTray ? ["close", "Remove", mark] : ["enlarge", "Large view of", enlarge];
+  const corner = { class: "corner", tabindex: -1, "aria-label": `${label} ${photo.path}`, onclick: action };
+  return element(
+    "div",
+    { class: "tile", "data-id": photo.id, onkeydown },
+    element("button", { class: "face", title: photo.path, onclick: inTray ? enlarge : mark }, thumbnail(photo)),
+    element("span", { class: "badge" }),
+    element("button", corner, icon(name)),
+  );
+}
+
+/** Returns the function that shows photos. In a tray a click enlarges, and elsewhere it marks. */
+export function photoGrid(grid, { inTray = false } = {}) {
+  let current = [];
+  const showGrades = () => {
+    for (const node of grid.children) {
+      const grade = gradeOf(Number(node.dataset.id));
+      showGrade(node, grade);
+      if (!inTray) node.firstChild.ariaPressed = grade === "relevant";
+    }
+  };
+  const made = new Map();
+  arrowKeys(grid, ".face", () => columnsOf(grid));
+  watch(showGrades);
+  return whenChanged((photos) => {
+    const hadFocus = grid.contains(document.activeElement);
+    const earlier = new Map(made);
+    current = photos;
+    made.clear();
+    for (const photo of photos) {
+      const key = `${photo.id} ${photo.path}`;
+      const node = earlier.get(key) ?? tile(photo, () => openViewer(current, photo.id), inTray);
+      node.firstChild.tabIndex = made.size ? -1 : 0;
+      made.set(key, node);
+    }
+    grid.replaceChildren(...made.values());
+    showGrades();
+    if (hadFocus) grid.querySelector(".face")?.focus({ preventScroll: true });
+  });
+}
+
+export function photoStrip(strip, choose) {
+  arrowKeys(strip, "button", () => columnsOf(strip));
+  return whenChanged((photos) => {
+    const button = (photo, at) =>
+      element("button", { "data-id": photo.id, tabindex: at ? -1 : 0, onclick: () => choose(photo) }, thumbnail(photo));
+    strip.replaceChildren(...photos.map(button));
+  });
+}

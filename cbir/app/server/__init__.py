@@ -1,0 +1,1 @@
+"""The HTTP server behind `cbir serve`. docs/page.md describes its API."""

@@ -1,0 +1,33 @@
+"""The API's routes and the page's files, behind the guard."""
+
+import mimetypes
+
+from fastapi import FastAPI
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from cbir.app.output import JSON_VERSION
+from cbir.app.server.errors import explain_errors
+from cbir.app.server.guard import Guard
+from cbir.app.server.library import Library
+from cbir.app.server.replies import Failure
+from cbir.app.server.routes import categories, exports, maps, photos, searches, status
+
+
+def application(library: Library, token: str, port: int) -> ASGIApp:
+    app = FastAPI(
+        title="cbir",
+        version=str(JSON_VERSION),
+        description="Every request needs the header `Authorization: Bearer TOKEN`.",
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # these two pages load their scripts from the network
+        redoc_url=None,
+        responses={"4XX": {"model": Failure}},
+    )
+    app.state.library = library
+    explain_errors(app)
+    for routes in (status, searches, exports, photos, maps, categories):
+        app.include_router(routes.router, prefix="/api")
+    mimetypes.add_type("text/javascript", ".js")  # some systems say text/plain, which is not run
+    app.mount("/", StaticFiles(packages=[("cbir.app", "page")], html=True))
+    return Guard(app, token, port)

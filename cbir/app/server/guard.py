@@ -1,0 +1,73 @@
+"""Who is answered, how much they may send, and what a browser may do with the reply."""
+
+import re
+import secrets
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cbir.app.server.errors import refusal
+
+MAX_BODY_BYTES, MAX_UPLOAD_BYTES = 1_000_000, 100_000_000
+# Any port will do, so that an SSH tunnel works.
+LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
+UPLOAD = re.compile(r"/api/searches/[^/]+/pictures")
+NO_TOKEN = "open the address that `cbir serve` printed, which carries its token"
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    # Pages on other local ports count as the same site, and so their requests carry the cookie.
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
+        self.app, self.token = app, token
+        self.cookie = f"cbir-token-{port}"  # a browser shares cookies between ports
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        refused = self._refusal(request)
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(HEADERS)
+                headers.setdefault("Cache-Control", "no-store")
+                if not refused and self._is_token(request.query_params.get("token")):
+                    cookie = f"{self.cookie}={self.token}; Path=/; HttpOnly; SameSite=Strict"
+                    headers.append("Set-Cookie", cookie)
+            await send(message)
+
+        await (refused or self.app)(scope, receive, with_headers)
+
+    def _is_token(self, given: str | None) -> bool:
+        return secrets.compare_digest((given or "").encode(errors="replace"), self.token.encode())
+
+    def _refusal(self, request: Request) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
+        host = headers.get("host", "")
+        if not LOOPBACK.fullmatch(host):
+            return refusal(403, "this server answers only at 127.0.0.1 and localhost")
+        if headers.get("origin", f"http://{host}") != f"http://{host}":
+            return refusal(403, "this server answers only its own page")
+        bearer = headers.get("authorization", "").removeprefix("Bearer ")
+        offered = request.query_params.get("token"), request.cookies.get(self.cookie), bearer
+        if not any(map(self._is_token, offered)):
+            if path == "/":
+                return PlainTextResponse(f"To see this page, {NO_TOKEN}.", 401)
+            return refusal(401, NO_TOKEN)
+        if "transfer-encoding" in headers:
+            return refusal(411, "a request's body needs a Content-Length")
+        limit = MAX_UPLOAD_BYTES if UPLOAD.fullmatch(path) else MAX_BODY_BYTES
+        if int(headers.get("content-length", 0)) > limit:
+            return refusal(413, f"this request is over the limit of {limit // 10**6} MB")
+        return None

@@ -1,0 +1,58 @@
+"""The child process that indexes, with its progress as lines of JSON on stdout.
+
+It stops when its stdin closes, so it never outlives the server, however that ends.
+"""
+
+import _thread
+import json
+import os
+import signal
+import sys
+from contextlib import suppress
+from threading import Thread, Timer
+from typing import Any
+
+from cbir.errors import CbirError
+from cbir.progress import WATCHERS, say
+
+SECONDS_TO_COMMIT = 5
+
+
+def _tell(**news: Any) -> None:
+    with suppress(BrokenPipeError):
+        os.write(sys.stdout.fileno(), f"{json.dumps(news)}\n".encode())
+
+
+def _stop_with_the_server() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    _thread.interrupt_main()
+    # A download, say, does not notice the interruption. The store survives any ending.
+    deadline = Timer(SECONDS_TO_COMMIT, os._exit, (1,))
+    deadline.daemon = True
+    deadline.start()
+
+
+def _index(root: str, folder: str, descriptors: str) -> None:
+    from cbir.api import Index
+
+    WATCHERS.append(lambda task, done, total: _tell(task=task, done=done, total=total))
+    update = Index.build(root, descriptors or None, folder).update
+    assert update is not None
+    update.tell_skipped()
+    say(f"Indexed {update.summary()}")
+    _tell(outcome=update.summary())
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
+    with suppress(KeyboardInterrupt):
+        Thread(target=_stop_with_the_server, daemon=True).start()
+        try:
+            _index(*sys.argv[1:])
+        except (CbirError, OSError) as error:
+            _tell(error=str(error))
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""The folder that is being served: its latest snapshot, and the indexing that renews it."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock, Thread
+from typing import TypeVar
+
+from cbir.api import Index
+from cbir.app.server.background import BackgroundIndexing
+from cbir.app.server.replies import Indexing
+from cbir.app.server.snapshot import Snapshot
+from cbir.errors import CbirError
+from cbir.progress import printable, say
+from cbir.store import DamagedIndex, Store
+from cbir.store.search_setup import SearchSetup
+
+SECONDS_BETWEEN_LOOKS = 1.0
+# Until indexing ends, each snapshot trains maps of its own. They take at most this share of time.
+SHARE_FOR_SNAPSHOTS = 0.1
+
+Result = TypeVar("Result")
+
+
+class Library:
+    def __init__(
+        self, root: Path, index_folder: str | None = None, descriptors: str | None = None
+    ) -> None:
+        self.root, self.store, self.descriptors = root, Store.of(root, index_folder), descriptors
+        self.store.exists()  # another program's file, or a newer index, is refused now
+        self.snapshot: Snapshot | None = None  # None until there is a photo to show
+        self.teaching = Lock()
+        self._run: BackgroundIndexing | None = None
+        self._keeper: Thread | None = None
+        self._error: str | None = None
+        self._lock, self._closed = Lock(), False
+        self._ranker = ThreadPoolExecutor(1)
+
+    def in_turn(self, work: Callable[[], Result]) -> Result:
+        """One ranking already uses every core, and methods do not guard their caches."""
+        return self._ranker.submit(work).result()
+
+    def start(self, rescan: bool = False) -> None:
+        """Opens the index, and updates it if it is behind the folder or `rescan` is set."""
+        with self._lock:
+            if not (self._keeper and self._keeper.is_alive()):
+                self._run = self._error = None
+                self._keeper = Thread(target=self._keep_up, args=(rescan,))
+                self._keeper.start()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        if self._run:
+            self._run.stop()
+        self._ranker.shutdown(wait=False, cancel_futures=True)
+
+    def indexing(self) -> Indexing:
+        running = bool(self._keeper and self._keeper.is_alive())
+        news = self._run.news if self._run else {}
+        return Indexing.model_validate(news | {"running": running, "error": self._error})
+
+    def _keep_up(self, rescan: bool) -> None:
+        try:
+            if not rescan:
+                with suppress(DamagedIndex):  # indexing repairs it
+                    self._take_snapshot()
+            if rescan or not self.snapshot or self.snapshot.index.is_behind(self.descriptors):
+                self._index()
+        except (CbirError, OSError) as error:
+            self._error = printable(str(error))
+            say(f"error: {error}")
+
+    def _index(self) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            run = self._run = BackgroundIndexing(self.root, self.store.folder, self.descriptors)
+        pause, taken_at = SECONDS_BETWEEN_LOOKS, 0
+        while not run.finished(within=pause):
+            started, done = time.monotonic(), run.news.get("done", 0)
+            with suppress(DamagedIndex):
+                if done != taken_at and not self._closed and self._take_snapshot(if_grown=True):
+                    taken_at = done
+            pause = SECONDS_BETWEEN_LOOKS + (time.monotonic() - started) / SHARE_FOR_SNAPSHOTS
+        if not self._closed:
+            self._take_snapshot()
+            if "error" in run.news:
+                raise CbirError(run.news["error"])
+
+    def _take_snapshot(self, if_grown: bool = False) -> bool:
+        if SearchSetup.read(self.store) is None:
+            return False
+        index = Index.open(self.root, self.store.folder)
+        if len(index) <= (len(self.snapshot.index) if self.snapshot and if_grown else 0):
+            return False
+        snapshot = Snapshot(index)
+        with self.teaching:
+            index.reload_categories()
+            self.snapshot = snapshot
+        return True

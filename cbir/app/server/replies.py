@@ -1,0 +1,169 @@
+"""What the API answers."""
+
+import re
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from cbir.app.output import JSON_VERSION
+from cbir.progress import printable
+from cbir.retrieval.photo_keys import PhotoKey
+
+Grade = Literal["relevant", "irrelevant", "skipped"]
+# Control characters, bytes that are not UTF-8, and marks that reorder the text round them.
+UNSHOWABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+
+
+def shown(path: str) -> str:
+    return UNSHOWABLE.sub(lambda match: printable(match[0]), path)
+
+
+class Reply(BaseModel):
+    version: int = JSON_VERSION
+
+
+class Failure(Reply):
+    error: str
+
+
+class Photo(BaseModel):
+    id: int
+    path: str = Field(description="Within the folder; what cannot be shown is escaped, as in \\n.")
+
+    @classmethod
+    def of(cls, key: PhotoKey) -> "Photo":
+        return cls(id=key.id, path=shown(key.path))
+
+
+class Photos(Reply):
+    photos: list[Photo]
+    total: int = Field(description="How many there are, of which these are a part.")
+
+
+class PhotoFile(Reply, Photo):
+    problem: str | None = Field(description="Why the file cannot be shown, if it cannot.")
+
+
+class Indexing(BaseModel):
+    running: bool
+    task: str | None = None
+    done: int = 0
+    total: int = 0
+    outcome: str | None = None
+    error: str | None = None
+
+
+class Category(BaseModel):
+    name: str
+    colour: str
+    marks: int | None = Field(description="How many regions taught it; null if it is built in.")
+    usable: bool = Field(description="False if it was taught on features that the index has lost.")
+
+
+class Status(Reply):
+    folder: str
+    indexing: Indexing
+    methods: list[str]
+    max_upload_bytes: int
+    edition: str | None = Field(
+        default=None, description="Changes with the photos; null until one is in."
+    )
+    photos: int = 0
+    maps: dict[str, list[int]] = Field(
+        default={}, description="Each descriptor's sides, from the top."
+    )
+    categories: list[Category] = []
+    no_regions: str | None = Field(
+        default=None, description="How to add regions, if there are none."
+    )
+    no_words: str | None = Field(
+        default=None, description="How to add free words, if there are none."
+    )
+
+
+class Completions(Reply):
+    problem: str | None = Field(description="Why the text is no sentence of the category language.")
+    completions: list[str]
+
+
+class Target(BaseModel):
+    photo: Photo | None
+    regions: list[int]
+    canvas: list[str]
+    weight: float
+
+
+class Search(Reply):
+    id: str
+    revision: int
+    name: str
+    method: str
+    examples: list[Photo]
+    pictures: list[str]
+    where: str
+    text: str
+    targets: list[Target]
+    metric: str
+    round: int = Field(description="The open round's number, from 1.")
+    shown: list[Photo] = Field(description="The open round's photos, best first.")
+    grades: dict[int, Grade] = Field(description="Each graded photo's last grade, by id.")
+    found: list[Photo]
+    lost: list[str] = Field(description="Photos that were found, and have left the index.")
+    weights: dict[str, float] = Field(description="How much each descriptor counted this round.")
+
+
+class ListedSearch(BaseModel):
+    id: str
+    name: str
+    changed: float = Field(description="In seconds since 1970.")
+    about: str = ""
+    found: int = 0
+    round: int = 1
+    covers: list[int] = Field(description="The ids of a few of its photos.")
+
+
+class Searches(Reply):
+    searches: list[ListedSearch]
+
+
+class Feedback(Reply):
+    maps: dict[str, list[list[int]]] = Field(description="Qualification values, from -100 to 100.")
+
+
+class MapWindow(Reply):
+    side: int
+    row: int
+    column: int
+    labels: list[list[int]] = Field(description="The id of each unit's visual label.")
+    counts: list[list[int]] = Field(description="How many photos lie in each unit.")
+    relevance: list[list[int]] | None = Field(description="From -100 to 100, given a search.")
+
+
+class Region(BaseModel):
+    outline: str = Field(description="An SVG path, filled by the even-odd rule.")
+    middle: tuple[float, float] = Field(description="A point well inside it.")
+    area: float = Field(description="Its share of the photo.")
+    cells: int = Field(description="How many cells of a sketch's raster it holds.")
+    category: str | None
+    scores: dict[str, float]
+
+
+class Regions(Reply):
+    width: int
+    height: int
+    regions: list[Region] = Field(description="A region's number is its position here.")
+
+
+class Taught(Reply):
+    name: str
+
+
+class LeftOut(BaseModel):
+    path: str
+    reason: str
+    formats: list[str]
+
+
+class ExportPlan(Reply):
+    photos: int
+    left_out: list[LeftOut]

@@ -1,0 +1,96 @@
+"""What the API accepts, and its limits."""
+
+from typing import Annotated, Literal
+
+from fastapi import Depends, Request
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from starlette.exceptions import HTTPException
+
+from cbir.app.server.library import Library
+from cbir.app.server.replies import Grade
+from cbir.app.server.snapshot import Snapshot
+from cbir.regions.layout import RASTER
+from cbir.retrieval.semantic.language import MAX_CHARACTERS
+
+MAX_ID = (1 << 63) - 1
+MAX_EXAMPLES, MAX_TARGETS, MAX_MARKS, MAX_REGIONS = 16, 16, 1000, 255
+
+PhotoId = Annotated[int, Field(ge=1, le=MAX_ID)]
+RegionNumber = Annotated[int, Field(ge=0, lt=MAX_REGIONS)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_CHARACTERS)]
+CanvasRow = Annotated[str, StringConstraints(max_length=50 * RASTER)]
+
+
+async def _library(request: Request) -> Library:
+    return request.app.state.library
+
+
+async def _snapshot(request: Request) -> Snapshot:
+    if snapshot := request.app.state.library.snapshot:
+        return snapshot
+    raise HTTPException(503, "no photo has been described yet")
+
+
+TheLibrary = Annotated[Library, Depends(_library)]
+TheSnapshot = Annotated[Snapshot, Depends(_snapshot)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class NewTarget(Body):
+    photo: PhotoId | None = None
+    regions: list[RegionNumber] = Field(
+        default=[], max_length=MAX_REGIONS, description="Empty for all."
+    )
+    canvas: list[CanvasRow] = Field(
+        default=[], max_length=RASTER, description="As in a sketch file."
+    )
+    weight: float = Field(default=1, ge=-100, le=100)
+
+
+class Settings(Body):
+    """Only those that are given change."""
+
+    name: Name | None = None
+    method: Name | None = None
+    examples: list[PhotoId] | None = Field(default=None, max_length=MAX_EXAMPLES)
+    pictures: list[Name] | None = Field(
+        default=None, max_length=MAX_EXAMPLES, description="Those to keep."
+    )
+    where: Text | None = None
+    text: Text | None = None
+    targets: list[NewTarget] | None = Field(default=None, max_length=MAX_TARGETS)
+    metric: Literal["cosine", "grid", "region_match"] | None = None
+
+
+class Change(Body):
+    revision: int = Field(description="That of the search as it was last seen.")
+
+
+class NewSettings(Change, Settings):
+    pass
+
+
+class NewMarks(Change):
+    marks: dict[PhotoId, Grade | None] = Field(
+        default={}, max_length=MAX_MARKS, description="By id; null takes a mark back."
+    )
+
+
+class NextRound(NewMarks):
+    rest: Literal["irrelevant", "skipped"] = Field(
+        default="irrelevant", description="For the unmarked."
+    )
+
+
+class RegionMark(Body):
+    photo: PhotoId
+    region: RegionNumber
+
+
+class Lesson(Body):
+    yes: list[RegionMark] = Field(default=[], max_length=MAX_MARKS)
+    no: list[RegionMark] = Field(default=[], max_length=MAX_MARKS)

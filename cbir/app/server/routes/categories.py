@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from cbir.app.server.replies import Completions, Reply, Taught, shown
+from cbir.app.server.requests import Lesson, Name, TheLibrary, TheSnapshot
+from cbir.errors import CbirError
+from cbir.retrieval.semantic.completion import completions
+from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
+from cbir.retrieval.semantic.language import MAX_CHARACTERS, parse
+
+router = APIRouter(tags=["categories"])
+
+
+@router.get("/completions")
+def complete(
+    snapshot: TheSnapshot, text: Annotated[str, Query(max_length=MAX_CHARACTERS)] = ""
+) -> Completions:
+    """Whether the text is a sentence of the category language, and how it might go on."""
+    categories, problem = LabelledPhotos.of(snapshot.collection).categories, None
+    try:
+        parse(text, categories)
+    except CbirError as error:
+        problem = shown(str(error))
+    return Completions(problem=problem, completions=completions(text, categories))
+
+
+@router.post("/categories/{name}")
+def teach(name: Name, lesson: Lesson, library: TheLibrary, _: TheSnapshot) -> Taught:
+    """Teaches a category from marked regions, and from any that taught it before."""
+    yes, no = ([(one.photo, one.region) for one in marks] for marks in (lesson.yes, lesson.no))
+    with library.teaching:
+        assert library.snapshot is not None  # the latest, which cannot change meanwhile
+        return Taught(name=library.snapshot.index.teach(name, yes, no))
+
+
+@router.delete("/categories/{name}")
+def forget(name: Name, library: TheLibrary, _: TheSnapshot) -> Reply:
+    """Removes a taught category."""
+    with library.teaching:
+        assert library.snapshot is not None
+        library.snapshot.index.forget(name)
+    return Reply()

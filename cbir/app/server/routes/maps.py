@@ -1,0 +1,77 @@
+import math
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from starlette.exceptions import HTTPException
+
+from cbir.app.server.editing import Editing
+from cbir.app.server.replies import MapWindow, Photo, Photos
+from cbir.app.server.requests import TheLibrary, TheSnapshot
+from cbir.models import Placement
+from cbir.models.tssom import MAX_SIDE
+from cbir.retrieval.photo_keys import PhotoKey
+
+MAX_WINDOW = 128  # units a side
+
+router = APIRouter(prefix="/maps/{descriptor}/{level}", tags=["maps"])
+
+
+async def _placement(descriptor: str, level: int, snapshot: TheSnapshot) -> Placement:
+    if not 0 <= level < len(snapshot.sides.get(descriptor, ())):
+        raise HTTPException(404, f"there is no level {level} of a map of {descriptor[:100]!r}")
+    return snapshot.maps.trees[descriptor].levels[level]
+
+
+Level = Annotated[Placement, Depends(_placement)]
+Position = Annotated[int, Query(ge=0, lt=MAX_SIDE)]
+Extent = Annotated[int, Query(ge=1, le=MAX_WINDOW)]
+
+
+@router.get("")
+def window(
+    descriptor: str,
+    level: int,
+    placement: Level,
+    library: TheLibrary,
+    snapshot: TheSnapshot,
+    row: Position = 0,
+    column: Position = 0,
+    rows: Extent = 64,
+    columns: Extent = 64,
+    search: str | None = None,
+) -> MapWindow:
+    """A rectangle of units, cut at the map's border. Level 0 is the top."""
+    side = math.isqrt(len(placement.labels))
+    part = slice(row, row + rows), slice(column, column + columns)
+    relevance = None
+    if search is not None:
+        fields = Editing(library, snapshot, search).relevance({descriptor: level})
+        relevance = fields[descriptor][part].tolist()
+    # Neighbours often share their nearest photo, so a unit shows one of its own if it has any.
+    own = placement.members[placement.starts.clamp(max=len(placement.members) - 1)]
+    labels = own.where(placement.hits > 0, placement.labels).view(side, side)[part]
+    return MapWindow(
+        side=side,
+        row=row,
+        column=column,
+        labels=snapshot.collection.ids[labels.numpy(force=True)].tolist(),
+        counts=placement.hits.view(side, side)[part].tolist(),
+        relevance=relevance,
+    )
+
+
+@router.get("/{unit}")
+def members(
+    unit: int,
+    placement: Level,
+    snapshot: TheSnapshot,
+    offset: Annotated[int, Query(ge=0, lt=1 << 31)] = 0,
+    count: Annotated[int, Query(ge=1, le=100)] = 60,
+) -> Photos:
+    """The photos in one unit, nearest first. Units are numbered row by row."""
+    if not 0 <= unit < len(placement.labels):
+        raise HTTPException(404, f"this level has no unit {unit}")
+    start, total = int(placement.starts[unit]), int(placement.hits[unit])
+    rows = placement.members[start : start + total][offset : offset + count].tolist()
+    photos = [Photo.of(PhotoKey.at(snapshot.collection, row)) for row in rows]
+    return Photos(photos=photos, total=total)

@@ -1,0 +1,86 @@
+import io
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Response
+from starlette.exceptions import HTTPException
+
+from cbir.app.server.files import file_problem
+from cbir.app.server.replies import PhotoFile, Region, Regions, shown
+from cbir.app.server.requests import MAX_ID, TheLibrary, TheSnapshot
+from cbir.data.decoding import UnreadablePhoto, decode
+from cbir.regions import labeller
+from cbir.regions.outlines import outlines
+from cbir.regions.overlay import winners
+from cbir.regions.region_map import decode_region_map
+from cbir.regions.stages import MAP
+from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
+
+LARGE_SIDE = 2048
+# The page adds the edition to these addresses, so a changed photo is fetched anew.
+CACHED = {"Cache-Control": "private, max-age=3600"}
+
+router = APIRouter(prefix="/photos/{photo}", tags=["photos"])
+
+
+async def _row(photo: Annotated[int, Path(ge=1, le=MAX_ID)], snapshot: TheSnapshot) -> int:
+    return snapshot.row(photo)
+
+
+Row = Annotated[int, Depends(_row)]
+
+
+@router.get("")
+def about(row: Row, snapshot: TheSnapshot) -> PhotoFile:
+    """The photo's path, and whether its file is still there."""
+    path = snapshot.collection.path(row)
+    problem = file_problem(snapshot.index.root / path)
+    return PhotoFile(id=int(snapshot.collection.ids[row]), path=shown(path), problem=problem)
+
+
+@router.get("/thumbnail", response_class=Response)
+def thumbnail(row: Row, snapshot: TheSnapshot) -> Response:
+    """The JPEG that the index holds."""
+    return Response(snapshot.collection.thumbnail_bytes(row), 200, CACHED, "image/jpeg")
+
+
+@router.get("/large", response_class=Response)
+def large(row: Row, snapshot: TheSnapshot) -> Response:
+    """The file as an upright sRGB JPEG of up to 2,048 pixels a side, whatever its own format."""
+    path, jpeg = snapshot.collection.path(row), io.BytesIO()
+    if problem := file_problem(snapshot.index.root / path):
+        raise HTTPException(410, f"{path} {problem}")
+    try:
+        with (snapshot.index.root / path).open("rb") as file:
+            decode(file, path, LARGE_SIDE).save(jpeg, "JPEG", quality=90)
+    except (UnreadablePhoto, OSError) as error:
+        raise HTTPException(410, f"{path} can no longer be read: {error}") from None
+    return Response(jpeg.getvalue(), 200, CACHED, "image/jpeg")
+
+
+@router.get("/regions")
+def regions(row: Row, library: TheLibrary, snapshot: TheSnapshot) -> Regions:
+    """The photo's regions and their categories, from the index alone."""
+    photos = LabelledPhotos.of(snapshot.collection)
+    cells, scores = library.in_turn(lambda: photos.layout(row))
+    ids, count = decode_region_map(snapshot.collection.entries(MAP, [row])[0]), len(scores)
+    taught = [category.name for category in photos.taught]
+    columns = zip(
+        outlines(ids.numpy()),
+        (ids.flatten().bincount(minlength=count) / ids.numel()).tolist(),
+        cells.flatten().bincount(minlength=count).tolist(),
+        winners(labeller.Regions(ids, scores, photos.categories), taught),
+        scores.double().round(decimals=3).tolist(),
+        strict=True,
+    )
+    found = [
+        Region(
+            outline=outline.path,
+            middle=outline.middle,
+            area=area,
+            cells=held,
+            category=category,
+            scores=dict(zip(photos.categories, memberships, strict=True)),
+        )
+        for outline, area, held, category, memberships in columns
+    ]
+    return Regions(width=ids.shape[1], height=ids.shape[0], regions=found)

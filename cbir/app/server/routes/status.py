@@ -1,0 +1,57 @@
+from fastapi import APIRouter
+
+from cbir.app.server.guard import MAX_UPLOAD_BYTES
+from cbir.app.server.replies import Category, Status, shown
+from cbir.app.server.requests import TheLibrary
+from cbir.config import presets
+from cbir.errors import CbirError
+from cbir.indexing.collection import Collection
+from cbir.indexing.taught import taught_categories
+from cbir.regions.overlay import colour_of
+from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
+
+router = APIRouter(tags=["collection"])
+
+
+@router.get("/status")
+def status(library: TheLibrary) -> Status:
+    """What the index holds so far, and how indexing is going."""
+    reply = Status(
+        folder=shown(str(library.root)),
+        indexing=library.indexing(),
+        methods=presets("method"),
+        max_upload_bytes=MAX_UPLOAD_BYTES,
+    )
+    if snapshot := library.snapshot:
+        reply.edition, reply.photos = snapshot.edition, len(snapshot.index)
+        reply.maps = snapshot.sides
+        try:
+            reply.categories = _categories(snapshot.collection)
+        except CbirError as error:
+            reply.no_regions = shown(str(error))
+        try:
+            snapshot.index.require_words()
+        except CbirError as error:
+            reply.no_words = shown(str(error))
+    return reply
+
+
+@router.post("/indexing")
+def rescan(library: TheLibrary) -> Status:
+    """Starts to bring the index up to date with the folder, unless that is under way."""
+    library.start(rescan=True)
+    return status(library)
+
+
+def _categories(collection: Collection) -> list[Category]:
+    usable = LabelledPhotos.of(collection).categories
+    marks = {one.name: len(one.record.marks) for one in taught_categories(collection)}
+    return [
+        Category(
+            name=name,
+            colour=f"#{bytes(colour_of(name)).hex()}",
+            marks=marks.get(name),
+            usable=name in usable,
+        )
+        for name in dict.fromkeys([*usable, *marks])
+    ]

@@ -1,0 +1,99 @@
+"""Categories that were taught to an index, as further columns beside its own.
+
+Each is one small network over the stored region features. So teaching changes no stage's key, and
+no descriptor, map or other category is computed again.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import safetensors.torch
+import torch
+import xxhash
+from torch import Tensor
+
+from cbir.indexing.collection import Collection
+from cbir.indexing.stages import digest
+from cbir.regions.classifier import RegionClassifier, features_of
+from cbir.regions.layout import MEMBERSHIPS, as_bytes
+from cbir.regions.stages import MAP, feature_stages
+from cbir.store import UnwritableIndex
+from cbir.store.categories import CategoryRecord, read_categories
+from cbir.store.notebook import Notebook
+from cbir.store.shards import Column, add_shard, drop_shards, name_stage, read_shards, read_stages
+
+STAGE = "taught_memberships"
+PHOTOS_PER_CHUNK = 48
+
+
+class TaughtCategory:
+    def __init__(self, record: CategoryRecord) -> None:
+        self.record, self.name = record, record.name
+        self.inputs = feature_stages(record.settings["backbone"])
+        self.key = digest(STAGE, record.stages, xxhash.xxh3_64_hexdigest(record.weights))
+
+    @classmethod
+    def of(
+        cls, network: RegionClassifier, collection: Collection, marks: list[tuple[int, int, bool]]
+    ) -> "TaughtCategory":
+        (name,), stages = network.categories, (MAP, *feature_stages(network.backbone))
+        keys = {stage: collection.stages[stage] for stage in stages}
+        weights = safetensors.torch.save(network.plain_state())
+        return cls(CategoryRecord(name, keys, marks, network.settings, weights))
+
+    def fits(self, collection: Collection) -> bool:
+        """False once the index has other region features, or the name among its own."""
+        return (
+            self.record.stages.items() <= collection.stages.items()
+            and self.name not in collection.settings(MEMBERSHIPS)["categories"]
+        )
+
+    @cached_property
+    def _network(self) -> RegionClassifier:
+        state = safetensors.torch.load(self.record.weights)
+        return RegionClassifier.restored(self.record.settings, state)
+
+    def score(self, outputs: Mapping[str, Sequence[Tensor]]) -> Tensor:
+        """uint8 (regions,), from each input stage's outputs for some photos."""
+        features = features_of(*(outputs[stage] for stage in self.inputs))
+        return as_bytes(self._network(features))[:, 0]
+
+    def score_rows(self, collection: Collection, rows: Sequence[int]) -> Tensor:
+        return self.score({stage: collection.entries(stage, rows) for stage in self.inputs})
+
+    def memberships(self, collection: Collection, counts: Tensor) -> Tensor:
+        """uint8 (all regions,), given the number that each photo has.
+
+        Those not yet stored are computed, and stored if no one else is writing.
+        """
+        lengths = counts.cpu().numpy()
+        with collection.store.reading() as index:
+            column = Column(index, self.key)
+        stored = column.has(collection.contents)
+        values = np.empty(lengths.sum(), np.uint8)
+        if stored.any():
+            values[stored.repeat(lengths)] = column.joined(collection.contents[stored])[0]
+        if rows := np.flatnonzero(~stored).tolist():
+            starts = range(0, len(rows), PHOTOS_PER_CHUNK)
+            parts = [self.score_rows(collection, rows[at : at + PHOTOS_PER_CHUNK]) for at in starts]
+            values[~stored.repeat(lengths)] = new = torch.cat(parts).numpy()
+            with suppress(UnwritableIndex), collection.store.writing(wait=False) as index:
+                name_stage(index, self.key, STAGE, {"category": self.name})
+                add_shard(index, self.key, collection.contents[rows], lengths[rows], [new], new)
+        return torch.from_numpy(values).to(collection.device)
+
+
+def taught_categories(collection: Collection) -> list[TaughtCategory]:
+    """All of them, whether or not they fit the collection."""
+    return [TaughtCategory(one) for one in read_categories(Notebook(collection.store.folder))]
+
+
+def drop_unused_memberships(collection: Collection) -> None:
+    """Those of categories that were removed or taught again, unless someone else is writing."""
+    in_use = {category.key for category in taught_categories(collection)}
+    with suppress(UnwritableIndex), collection.store.writing(wait=False) as index:
+        for key, name in read_stages(index).items():
+            if name == STAGE and key not in in_use:
+                drop_shards(index, read_shards(index, key))

@@ -1,0 +1,80 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from cbir import Index
+from cbir.data.demo import write_demo
+from tests.app.server.serving import PATIENCE, Served
+from tests.photos import write_classes
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.fixture
+def serve():
+    running = []
+
+    def start(root, folder):
+        running.append(Served(root, folder))
+        return running[-1]
+
+    yield start
+    for served in running:
+        served.stop()
+
+
+@pytest.fixture(scope="session")
+def scene_index(tmp_path_factory):
+    root = tmp_path_factory.mktemp("scenes")
+    write_demo(root, 48)
+    folder = tmp_path_factory.mktemp("index")
+    return Index.build(root, "color_layout,semantic", folder, weights="classic")
+
+
+@pytest.fixture
+def scenes(scene_index, serve, tmp_path):
+    """A server of 48 demo scenes with regions. Its index may be changed, and its photos not."""
+    return serve(scene_index.root, shutil.copytree(scene_index.folder, tmp_path / "index"))
+
+
+@pytest.fixture(scope="session")
+def colours(tmp_path_factory):
+    """A shared server of 20 photos each in red/, green/ and blue/, with no regions."""
+    root, folder = tmp_path_factory.mktemp("colours"), tmp_path_factory.mktemp("index")
+    Index.build(write_classes(root, 20), "color_layout,edge_histogram", folder)
+    served = Served(root, folder)
+    yield served
+    served.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if program is None:
+        missing = pytest.fail if os.environ.get("CBIR_REQUIRE_BROWSER") else pytest.skip
+        missing(f"the browser tests need one of {', '.join(BROWSERS)} on the PATH")
+    expect.set_options(timeout=1000 * PATIENCE / 4)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(serve, browser):
+    """Opens a tab. A console error fails the test, and so does a request to anywhere else."""
+    context, errors = browser.new_context(viewport={"width": 1280, "height": 800}), []
+    context.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    context.on("weberror", lambda error: errors.append(error.error.stack))
+    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or errors.append(r.url))
+
+    def open_tab(address):
+        page = context.new_page()
+        page.goto(address)
+        page.locator("body.ready").wait_for()
+        return page
+
+    open_tab.errors = errors
+    yield open_tab
+    context.close()
+    assert errors == []

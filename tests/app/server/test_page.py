@@ -1,0 +1,286 @@
+"""The five flows, in Chromium."""
+
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from cbir import Index
+from tests.app.server.serving import eventually, paths
+from tests.photos import write_photo
+
+SEND_FILE = """([kind, bytes]) => {
+    const data = new DataTransfer();
+    data.items.add(new File([new Uint8Array(bytes)], "outside.png"));
+    dispatchEvent(kind === "drop" ? new DragEvent(kind, {dataTransfer: data})
+        : new ClipboardEvent(kind, {clipboardData: data}));
+}"""
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def names(page, grid):
+    return page.locator(f"{grid} img").evaluate_all("images => images.map(image => image.alt)")
+
+
+def stored(served, page):
+    return served.get(f"/searches/{re.search(r'search=([0-9a-f]+)', page.url)[1]}")
+
+
+def expect_photos(page, grid, wanted):
+    def matches():
+        page.wait_for_timeout(10)
+        return names(page, grid) == list(wanted)
+
+    eventually(matches)
+
+
+def stroke(page, brush, height):
+    button(page, brush).click()
+    box = page.locator("#canvas").bounding_box()
+    page.mouse.move(box["x"] + 2, box["y"] + height * box["height"])
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] - 2, box["y"] + height * box["height"], steps=3)
+    page.mouse.up()
+
+
+def click_region(page, served, photo, holder):
+    """Clicks the largest region, and returns its number."""
+    found = served.get(f"/photos/{photo}/regions")
+    number, region = max(enumerate(found["regions"]), key=lambda pair: pair[1]["area"])
+    picture = page.locator(f"{holder} .regions")
+    scale = picture.bounding_box()["width"] / found["width"]
+    picture.click(position={"x": region["middle"][0] * scale, "y": region["middle"][1] * scale})
+    return number
+
+
+def test_find(colours, visit):
+    page = visit(colours.address)
+    assert "token" not in page.url
+    first = names(page, "#round")
+    reds = [name for name in first if name.startswith("red/")]
+    for name in reds:
+        button(page, name).first.click()
+    button(page, "Next round").click()
+    expect(page.locator("#round-title")).to_have_text("Round 2")
+    assert all(name.startswith("red/") for name in names(page, "#round")[: 20 - len(reds)])
+    assert names(page, "#tray") == reds[::-1]
+    assert list(stored(colours, page)["grades"].values()).count("irrelevant") == 20 - len(reds)
+    expect(page.locator("#feedback button")).to_contain_text(["Color layout", "Edge histogram"])
+    expect(page.locator("#feedback-note")).to_be_hidden()
+
+    second = names(page, "#round")
+    for key in ("ArrowRight", "ArrowRight", "Space", "ArrowDown", "s", "v"):
+        page.keyboard.press(key)
+    expect(page.locator("#viewer-path")).to_have_text(second[6])
+    expect(page.locator("#viewer-photo")).to_have_attribute("src", re.compile("/large"))
+    page.keyboard.press("Escape")
+    page.keyboard.press("n")
+    expect(page.locator("#round-title")).to_have_text("Round 3")
+    grades = stored(colours, page)["grades"]
+    assert [grades[str(colours.id_of(second[at]))] for at in (0, 1, 6)] == [
+        "irrelevant", "relevant", "skipped",
+    ]  # fmt: skip
+    page.keyboard.press("u")
+    expect_photos(page, "#round", second)
+    expect(page.locator("#round [aria-pressed=true]")).to_have_count(1)
+    page.get_by_label("Method").select_option("picsom")
+    expect(page.locator("#round [aria-pressed=true]")).to_have_count(0)
+    assert stored(colours, page)["method"] == "picsom"
+
+    page.locator("#tray .face").first.click()
+    button(page, "More like this").click()
+    expect(page.locator("#query")).to_have_text("Like this")
+    assert paths(stored(colours, page)["examples"]) == [second[1]]
+
+
+def test_find_by_a_dropped_or_pasted_picture(colours, visit):
+    page = visit(colours.address)
+    for seed, kind in enumerate(("drop", "paste")):
+        outside = write_photo(Path("outside.png").absolute(), seed)
+        page.evaluate(SEND_FILE, [kind, list(outside.read_bytes())])
+        expect(page.locator("#query")).to_have_text("Your picture")
+        assert names(page, "#round") == [hit.path for hit in colours.index.session(outside).next()]
+        button(page, "Remove: Your picture").click()
+        expect(page.locator("#query")).to_be_empty()
+    button(page, "Paint").click()
+    expect(page.locator("#no-regions")).to_contain_text("--weights classic")
+
+
+def test_map(colours, visit):
+    page = visit(colours.address)
+    button(page, "Map").click()
+    page.get_by_label("Arranged by").select_option("edge_histogram")
+    labels = colours.get("/maps/edge_histogram/0")["labels"]
+    expect(page.locator(".unit").nth(15)).to_have_attribute("data-id", str(labels[3][3]))
+    expect(page.locator(".unit")).to_have_count(16)
+
+    page.locator("#map-frame").hover()
+    for _ in range(4):
+        page.mouse.wheel(0, -150)
+    expect(page.locator("#map-level")).to_have_text("16 × 16 units")  # noqa: RUF001
+    button(page, "Zoom out").click()
+    left = page.locator("#mosaic").bounding_box()["x"]
+    page.mouse.move(500, 400)
+    page.mouse.down()
+    page.mouse.move(540, 400, steps=2)
+    page.mouse.up()
+    assert page.locator("#mosaic").bounding_box()["x"] == pytest.approx(left + 40, abs=1)
+
+    for unit in page.locator(".unit[style*='--side: 16']:not(.empty)").all():
+        box = unit.bounding_box()
+        if 100 < box["x"] < 700 and 200 < box["y"] < 600:
+            break
+    page.mouse.click(box["x"] + 10, box["y"] + 10)
+    number = unit.get_attribute("data-unit")
+    members = paths(colours.get(f"/maps/edge_histogram/1/{number}")["photos"])
+    expect_photos(page, "#unit", members)
+    page.locator("#unit .face").first.click()
+    expect(page.locator(".unit.chosen")).to_have_css("--strength", "1")
+    assert paths(stored(colours, page)["found"]) == members[:1]
+
+
+def test_paint(scenes, visit):
+    page = visit(scenes.address)
+    button(page, "Paint").click()
+
+    def expect_results(offset=0):
+        page.locator("body:not(.busy)").wait_for()
+        search = stored(scenes, page)
+        ranking = scenes.get(f"/searches/{search['id']}/ranking", offset=offset)
+        expect_photos(page, "#results", paths(ranking["photos"]))
+        return search
+
+    stroke(page, "Sky", 0.05)
+    stroke(page, "Water", 0.95)
+    stroke(page, "Don\N{RIGHT SINGLE QUOTATION MARK}t care", 0.5)
+    rows = [set(row.split()) for row in expect_results()["targets"][0]["canvas"]]
+    assert [rows[at] for at in (0, 8, 15, 29)] == [{"sky"}, {"."}, {"?"}, {"water"}]
+    button(page, "Undo").click()
+    assert "?" not in "".join(expect_results()["targets"][0]["canvas"])
+    button(page, "Next 12").click()
+    expect_results(12)
+
+    button(page, "Start from a photo").click()
+    page.locator("#picker-photos button").first.click()
+    button(page, "Pick region").click()
+    picked = click_region(page, scenes, expect_results()["targets"][1]["photo"]["id"], "#beneath")
+    button(page, "Avoid").click()
+    page.get_by_role("slider", name="Weight").fill("0.5")
+    page.get_by_label("Metric").select_option("region_match")
+    search = expect_results()
+    assert (search["targets"][1]["regions"], search["targets"][1]["weight"]) == ([picked], -0.5)
+    assert search["metric"] == "region_match"
+
+    page.get_by_role("combobox", name="Words").fill("not roa")
+    page.get_by_role("option", name="not road").click()
+    page.keyboard.press("Enter")
+    expect(page.locator("#query")).to_contain_text("not road")
+    page.reload()
+    expect(page.locator("#targets button")).to_have_text(["Seek", "Avoid"])
+    page.get_by_role("combobox", name="Words").fill("skye")
+    page.keyboard.press("Enter")
+    expect(page.locator("#words-note")).to_contain_text("did you mean 'sky'")
+    assert expect_results()["where"] == "not road"
+
+
+def test_inspect_and_teach(scenes, visit):
+    search = scenes.start(where="mostly tree")
+    photo = search["shown"][0]["id"]
+    page = visit(f"{scenes.address}#view=inspect&search={search['id']}")
+    expect(page.locator("#legend")).to_contain_text("Tree")
+    number = click_region(page, scenes, photo, "#specimen")
+    page.get_by_label("Category name").fill("Tall Thing")
+    button(page, "Teach").click()
+    expect(page.locator(f"[data-region='{number}']")).to_have_accessible_name(re.compile("tall"))
+
+    button(page, "Paint").click()
+    expect(button(page, "Tall thing")).to_be_visible()
+    page.get_by_role("combobox", name="Words").fill("tall")
+    expect(page.locator("#offers li")).to_have_text(["tall thing"])
+    page.keyboard.press("Escape")
+    button(page, "Inspect").click()
+    for _ in range(2):
+        page.get_by_role("button", name="Delete tall thing").click()
+    expect(page.locator("#taught")).to_be_empty()
+    assert "tall_thing" not in json.dumps(scenes.get("/status"))
+
+
+def test_keep(serve, visit, photos, cbir):
+    markup = "<img src=x onerror=alert(1)>.png"
+    write_photo(photos / markup, 1)
+    before = serve(photos, Index.build(photos, "color_layout", "index").folder)
+    search = before.start(examples=[before.id_of(markup)])
+    page = visit(f"{before.address}#search={search['id']}")
+    chosen = names(page, "#round")[:2]
+    for name in chosen:
+        button(page, name).first.click()
+    button(page, "Save or export").click()
+    page.get_by_label("Search name").fill("<b>mine</b>")
+    page.keyboard.press("Enter")
+    expect(page.locator("#name-note")).to_contain_text("Saved")
+    page.reload()
+    expect(page.locator("#round-title")).to_have_text("<b>mine</b> · Round 1")
+    expect(page.locator("#round [aria-pressed=true]")).to_have_count(2)
+    page.close()
+    before.stop()
+
+    (photos / chosen[0]).rename(photos / "moved.png")
+    after = serve(photos, Index.build(photos, index="index").folder)
+    page, found = visit(after.address), [markup, "moved.png", chosen[1]]
+    button(page, "Searches").click()
+    page.get_by_text("<b>mine</b>").click()
+    expect_photos(page, "#tray", found[::-1])
+    button(page, "Save or export").click()
+    for kind in ("zip", "txt", "csv"):
+        with page.expect_download() as download:
+            page.locator(f"[data-kind={kind}]").click()
+        download.value.save_as(Path(f"found.{kind}").absolute())
+    with zipfile.ZipFile("found.zip") as archive:
+        assert archive.namelist() == found
+    assert Path("found.txt").read_text().splitlines() == [str(photos / name) for name in found]
+    settings = ["descriptors=color_layout", "method=knn", "index=index", "out=out"]
+    cbir("evaluate", f"data.root={photos}", "data.labels=found.csv", *settings)
+    assert json.loads(Path("out/results.json").read_text())["classes"]["<b>mine</b>"]["size"] == 3
+
+    page.keyboard.press("Escape")
+    (photos / "moved.png").unlink()
+    page.locator("#tray").get_by_role("button", name="moved.png", exact=True).click()
+    expect(page.locator("#viewer-problem")).to_contain_text("moved or deleted since it was indexed")
+
+
+def test_two_tabs_lose_no_mark(colours, visit):
+    first, apart = visit(colours.address), visit(colours.address)
+    second = visit(first.url)
+    for page, at in ((first, 0), (apart, 1), (second, 2)):
+        page.locator("#round .face").nth(at).click()
+        page.locator("body:not(.busy)").wait_for()
+    shown = names(first, "#round")
+    assert paths(stored(colours, first)["found"]) == [shown[0], shown[2]]
+    assert paths(stored(colours, apart)["found"]) == [shown[1]]
+    first.locator("#next").dispatch_event("click")
+    expect(first.locator("#toast")).to_contain_text("another tab")
+    expect(first.locator("#tray .tile")).to_have_count(2)
+    assert all("409" in error for error in visit.errors)
+    visit.errors.clear()
+
+
+def test_every_view_fits_a_phone_and_names_its_controls(scenes, visit):
+    page = visit(scenes.address)
+    page.set_viewport_size({"width": 340, "height": 700})
+    for view, part in (
+        ("Find", ".tile"),
+        ("Map", ".unit"),
+        ("Paint", "#canvas"),
+        ("Inspect", "path"),
+    ):
+        button(page, view).click()
+        page.locator(f"#{view.lower()} {part}").first.wait_for(state="attached")
+        assert page.evaluate("document.documentElement.scrollWidth") == 340
+        tree = page.locator("body").aria_snapshot()
+        assert not re.findall(r"- (?:button|slider|combobox|textbox|checkbox)(?! \").*", tree)

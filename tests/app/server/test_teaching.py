@@ -1,0 +1,142 @@
+import json
+import random
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from matplotlib.path import Path as Polygon
+from PIL import Image
+
+from cbir import CbirError, Index
+from cbir.data import decoding
+from cbir.indexing.taught import taught_categories
+from cbir.regions import Labeller, RegionClassifier
+from cbir.regions.outlines import outlines
+from cbir.retrieval.semantic import Sketch, Target
+from cbir.retrieval.semantic.completion import completions
+from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
+from cbir.retrieval.semantic.language import parse
+from cbir.store.shards import read_shards, read_stages
+
+
+def surest(index, category, count=3):
+    """The best photos of a category, each with its largest region that is of it."""
+    photos, marks = LabelledPhotos.of(index.collection), []
+    for hit in index.session(where=category).next(count):
+        cells, memberships = photos.layout(index.collection.row_of_path(hit.path))
+        sure = memberships[cells, photos.categories.index(category)] > 0.5
+        marks.append((hit.path, int(cells[sure].mode().values)))
+    return marks
+
+
+@pytest.fixture
+def index(scene_index, tmp_path):
+    return Index.open(scene_index.root, shutil.copytree(scene_index.folder, tmp_path / "index"))
+
+
+def scores(index, **query):
+    return {hit.path: hit.score for hit in index.session(**query).next(len(index))}
+
+
+def test_a_taught_category_scores_as_if_it_were_among_the_weights(index, monkeypatch, tmp_path):
+    others = [{"sketch": Sketch([Target(canvas=["sky", "tree"])])}, {"like": 1, "method": "grid"}]
+    before = [scores(index, **query) for query in others]
+    with monkeypatch.context() as patch:
+        patch.setattr(decoding, "_render", lambda *_: pytest.fail("a photo was decoded"))
+        assert index.teach("Green Wood", surest(index, "tree")) == "green_wood"
+    for query, earlier in zip(others, before, strict=True):
+        assert scores(index, **query) == pytest.approx(earlier, abs=1e-4)
+
+    classic, (taught,) = RegionClassifier.load("classic"), taught_categories(index.collection)
+    both = classic.with_categories([*classic.categories, "green_wood"], taught._network)
+    both.save(weights := tmp_path / "both.safetensors")
+    folder = shutil.copytree(index.folder, tmp_path / "other")
+    (folder / "cbir-notebook.sqlite").unlink()
+    oracle = Index.build(index.root, index=folder, weights=weights)
+    for query in (
+        {"where": "green wood at bottom"},
+        {"where": "sky above green wood next to grass"},
+        {"sketch": Sketch([Target(canvas=["sky", "green_wood"])])},
+    ):
+        assert scores(index, **query) == pytest.approx(scores(oracle, **query), abs=0.01)
+
+    row = index.collection.row_of_path("images/0000.jpg")
+    afresh = Labeller.load(weights)(Image.open(index.root / "images/0000.jpg")).scores
+    photos = LabelledPhotos.of(index.collection)
+    for layout in (photos.layout(row), photos.layout_from(index.describe("images/0000.jpg"))):
+        torch.testing.assert_close(layout.memberships, afresh, atol=0.02, rtol=0)
+
+
+def test_it_is_stored_while_indexing_runs_and_labels_photos_added_later(cbir, index, tmp_path):
+    root = shutil.copytree(index.root, tmp_path / "photos")
+    (newcomer, _), *marks = surest(index, "tree", 4)
+    (root / newcomer).unlink()
+    shutil.copy(index.root / newcomer, late := tmp_path / "late.jpg")
+    late.write_bytes(late.read_bytes() + b"\0")  # other bytes, so nothing of it is stored
+    index = Index.build(root, index=index.folder)
+    with index.collection.store.exclusive():
+        lesson = [f"--yes={root / path}:{region}" for path, region in marks]
+        assert cbir("teach", root, "Canopy", "--index", index.folder, *lesson).out == "canopy\n"
+    late.rename(root / "late.jpg")
+    cbir("index", root, "--index", index.folder)
+    found = cbir("search", root, "--index", index.folder, "--where", "canopy", "-n", 8, "--json")
+    assert "late.jpg" in [hit["path"] for hit in json.loads(found.out)["hits"]]
+
+
+def test_marks_add_up_and_a_forgotten_category_leaves_nothing(index):
+    first, second, third = surest(index, "tree")
+    index.teach("canopy", [first, second])
+    index.teach("canopy", [third], no=[second])
+    photos = LabelledPhotos.of(index.collection)
+    memberships = [
+        photos.layout(index.collection.row_of_path(path)).memberships[region, -1] > 0.6
+        for path, region in (first, second, third)
+    ]
+    assert memberships == [True, False, True]
+    index.forget("Canopy")
+    with pytest.raises(CbirError, match="not known"):
+        index.session(where="canopy")
+    with index.collection.store.reading() as stored:
+        keys = [key for key, name in read_stages(stored).items() if name.startswith("taught")]
+        assert len(keys) == 2
+        assert not any(read_shards(stored, key) for key in keys)
+
+
+def test_a_bad_lesson_is_refused(index):
+    for name, yes, no, cause in (
+        ("sky", [(1, 0)], [], "built in"),
+        ("above", [(1, 0)], [], "means something else"),
+        ("!!", [(1, 0)], [], "letters, digits"),
+        ("x", [], [(1, 0)], "at least one"),
+        ("x", [(1, 0)], [(1, 0)], "both yes and no"),
+        ("x", [(1, 254)], [], "no region 254"),
+        ("x", [("nope.jpg", 0)], [], "no photo nope.jpg"),
+    ):
+        with pytest.raises(CbirError, match=cause):
+            index.teach(name, yes, no)
+    assert taught_categories(index.collection) == []
+
+
+def test_outlines_enclose_their_own_pixels():
+    blocks = np.random.default_rng(0).permutation(np.arange(48) % 7).reshape(6, 8)
+    ids = blocks.repeat(8, axis=0).repeat(8, axis=1)
+    middles = np.argwhere(ids >= 0)[:, ::-1] + 0.5
+    for region, (path, (x, y)) in enumerate(outlines(ids)):
+        loops = [np.array(part[1:].split(), float).reshape(-1, 2) for part in path.split("Z")[:-1]]
+        inside = sum(Polygon(loop).contains_points(middles) for loop in loops) % 2
+        assert (inside != (ids.ravel() == region)).sum() < 0.08 * (ids == region).sum()
+        assert ids[int(y), int(x)] == region
+
+
+def test_following_completions_always_leads_to_a_sentence():
+    categories, rng = ["sky", "water", "internal_wall"], random.Random(0)
+    assert completions("sky next t", categories) == ["sky next to"]
+    assert completions("not (Internal w", categories) == ["not (internal wall"]
+    assert completions("zebra and ", categories) == []
+    for _ in range(10):
+        text = ""
+        for _ in range(5):
+            text = rng.choice(completions(text, categories)) + " "
+        ending = "sky" if text + "sky" in completions(text, categories) else ""
+        assert parse(text + ending, categories)
