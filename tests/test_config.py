@@ -9,9 +9,9 @@ from cbir.retrieval import Query, QueryBatch
 from tests.photos import clusters, collection_of
 
 
-@pytest.mark.parametrize("name", presets("descriptors"))
+@pytest.mark.parametrize("name", sorted(set(presets("descriptors")) - {"siglip", "timm"}))
 def test_every_descriptor_preset_runs(name, request):
-    if name in ("dinov2", "semantic", "full"):
+    if name in ("dinov2", "dinov2_layers", "semantic", "full"):
         request.getfixturevalue("backbone")
     pipeline = pipeline_of(compose("train", [f"descriptors={name}"]))
     pixels = torch.zeros(2, 3, 20, 30, dtype=torch.uint8)

@@ -12,7 +12,8 @@ import numpy as np
 from rich.table import Table
 from rich.text import Text
 
-from cbir.evaluation.simulation import ClassResult
+from cbir.evaluation.intervals import Estimate, estimates
+from cbir.evaluation.simulation import RECALL_PERCENTS, ClassResult, median_of
 from cbir.indexing.collection import Collection
 from cbir.progress import printable
 from cbir.tables import plain_table
@@ -38,7 +39,20 @@ class Report:
         curves = {key: np.mean([one[key] for one in classes], axis=0).tolist() for key in CURVES}
         halves = [one["precision_at_half"] for one in classes]
         at_half = None if None in halves else float(np.mean(halves))
-        return {"shown": classes[0]["shown"], **curves, "precision_at_half": at_half}
+        wasted = {
+            percent: median_of([one["irrelevant_before"][percent] for one in classes])
+            for percent in classes[0]["irrelevant_before"]
+        }
+        return {
+            "shown": classes[0]["shown"],
+            **curves,
+            "precision_at_half": at_half,
+            "irrelevant_before": wasted,
+        }
+
+    @cached_property
+    def intervals(self) -> dict[str, Estimate]:
+        return estimates(self.classes)
 
     def classes_on_show(self) -> list[str]:
         """All the classes, or of many, some evenly spaced from the easiest to the hardest."""
@@ -49,6 +63,7 @@ class Report:
 
     def write(self, folder: Path) -> None:
         document = {"version": VERSION, **vars(self), "mean": self.mean}
+        document["intervals"] = {name: one._asdict() for name, one in self.intervals.items()}
         (folder / "results.json").write_text(json.dumps(document, indent=1), "utf-8")
         with (folder / "results.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
@@ -58,11 +73,15 @@ class Report:
                 writer.writerows([as_text(name), at, *row] for at, row in enumerate(rounds, 1))
 
     def table(self) -> Table:
-        return curves_table(
+        table = curves_table(
             "class",
             [(name, self.classes[name]) for name in self.classes_on_show()],
             footer=(f"mean of {len(self.classes)}", self.mean),
         )
+        if len(self.classes) > 1:
+            first, final = (one.text() for one in self.intervals.values())
+            table.caption = f"With 95% intervals: precision in round 1 {first}, recall {final}"
+        return table
 
 
 def as_text(cell: str) -> str:
@@ -78,8 +97,9 @@ def curves_table(heading: str, rows: list[Curves], footer: Curves | None = None)
     """Relative precision in the first round and at its peak, and recall at up to three points."""
     shown = min((curves["shown"] for _, curves in rows), key=max)
     stops = sorted({max(0, round(len(shown) * part) - 1) for part in (0.1, 0.4, 1)})
-    titles = ["rel. precision\nround 1", "rel. precision\npeak"]
-    titles += [f"recall\nat {shown[stop]:,}" for stop in stops] + ["precision at\nhalf the class"]
+    titles = ["rel. prec.\nround 1", "rel. prec.\npeak"]
+    titles += [f"recall\nat {shown[stop]:,}" for stop in stops] + ["prec. at\nhalf"]
+    titles += [f"irrelevant\nto {percent}%" for percent in RECALL_PERCENTS]
 
     def cells(name: str, curves: Mapping[str, Any]) -> list[Text]:
         relative = curves["relative_precision"]
@@ -87,6 +107,7 @@ def curves_table(heading: str, rows: list[Curves], footer: Curves | None = None)
         texts = [f"{relative[0]:.2f}", f"{max(relative):.2f}", *(f"{r:.3f}" for r in recalls)]
         half = curves["precision_at_half"]
         texts.append("" if half is None else f"{half:.3f}")
+        texts += ["" if n is None else f"{n:,}" for n in curves["irrelevant_before"].values()]
         return [Text(text) for text in (printable(name), *texts)]
 
     table = plain_table(heading, *titles)

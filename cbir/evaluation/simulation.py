@@ -1,5 +1,6 @@
 """Leave-one-out evaluation with a simulated user: section 3.1 of Koskela, Laaksonen and Oja."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from cbir.retrieval import Method, Query, QueryBatch, Verdict
 from cbir.retrieval.query import Example
 from cbir.retrieval.selection import NO_ROW, hashed_uniform
 
+RECALL_PERCENTS = (50, 90)
 # Methods hold a few (queries, photos) tensors.
 PAIRS_PER_BATCH = {"cpu": 1 << 20, "cuda": 1 << 26}
 # Draws for different purposes must not coincide, least of all with the `random` method's.
@@ -32,6 +34,8 @@ class ClassResult:
     found: Tensor  # (queries, rounds), cumulative
     # Town and Sinclair's measure: the precision once half as many photos as are relevant are shown.
     precision_at_half: float | None
+    # By percent of recall: the median query's irrelevant photos until then, if it got so far.
+    irrelevant_before: dict[str, int | None]
 
     def summary(self) -> dict[str, Any]:
         found = self.found.double().mean(dim=0)
@@ -45,6 +49,7 @@ class ClassResult:
             "precision": precision.tolist(),
             "relative_precision": (precision / self.prior).tolist(),
             "precision_at_half": self.precision_at_half,
+            "irrelevant_before": self.irrelevant_before,
         }
 
 
@@ -122,7 +127,26 @@ def evaluate(
         half = max(1, (class_size - 1) // 2)
         at_half = truth[rows[:, :half]].double().mean().item() if half <= shown[-1] else None
         prior = (class_size - 1) / (size - 1)
+        wasted = {
+            str(percent): _irrelevant_before(truth[rows], -(-percent * (class_size - 1) // 100))
+            for percent in RECALL_PERCENTS
+        }
         results[name] = ClassResult(
-            class_size, prior, shown, starts[name].cpu(), rows, found, at_half
+            class_size, prior, shown, starts[name].cpu(), rows, found, at_half, wasted
         )
     return results
+
+
+def _irrelevant_before(relevant: Tensor, wanted: int) -> int | None:
+    short = relevant.cumsum(dim=1) < wanted
+    return median_of([
+        None if unfinished else count
+        for count, unfinished in zip(
+            (short & ~relevant).sum(dim=1).tolist(), short[:, -1].tolist(), strict=True
+        )
+    ])  # fmt: skip
+
+
+def median_of(counts: Sequence[int | None]) -> int | None:
+    """`None` stands for more than any count. Of two in the middle, the higher is given."""
+    return sorted(counts, key=lambda count: math.inf if count is None else count)[len(counts) // 2]

@@ -102,8 +102,11 @@ class Collection:
         return self._vectors[name]
 
     def take(self, name: str, rows: Tensor) -> Tensor:
-        """`vectors(name)[rows]`."""
-        return self.vectors(name)[rows]
+        """`vectors(name)[rows]`, without bringing all the vectors into memory."""
+        if name in self._vectors:
+            return self._vectors[name][rows]
+        taken = self._columns[name].take(self.contents[rows.flatten().cpu().numpy()])
+        return torch.from_numpy(taken).to(self.device).unflatten(0, rows.shape)
 
     def entries(self, name: str, rows: Sequence[int]) -> list[Tensor]:
         """A ragged stage's output for each row, on the CPU."""

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from cbir.indexing.collection import Collection, Quantised
 from cbir.indexing.model_files import find_model, new_record, placement_arrays, weight_arrays
@@ -37,7 +38,8 @@ def search_model(collection: Collection, kind: str, name: str, writer: bool = Fa
     if stored and stored.levels:
         return Quantised(stored.model, stored.levels)
 
-    vectors = collection.vectors(name)
+    # Not `collection.vectors`, which would keep every descriptor in memory at once.
+    vectors = collection.take(name, torch.arange(len(collection)))
     if stored:
         model, record = stored.model, replace(stored.record, photos=collection.fingerprint)
     else:

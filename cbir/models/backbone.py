@@ -16,6 +16,8 @@ SIDE = 168
 class Tokens(NamedTuple):
     whole: Tensor  # (B, D): the class token
     patches: Tensor  # (B, rows, columns, D)
+    early_patches: Tensor  # (B, D): their mean, a quarter of the way through the network
+    middle: Tensor  # (B, 3, D): the class token at a third, a half and two thirds of the way
 
 
 class Backbone(nn.Module):
@@ -45,6 +47,15 @@ class Backbone(nn.Module):
         stretch = min(max(stretch, 1 / 2), 2)
         rows, columns = max(1, round(count / stretch)), max(1, round(count * stretch))
         size = rows * patch, columns * patch
-        tokens = network.forward_features(timm_input(pixels, size, network))
-        patches = tokens[:, network.num_prefix_tokens :].float().unflatten(1, (rows, columns))
-        return Tokens(tokens[:, 0].float(), patches)
+        tokens, (early, *middle) = network.forward_intermediates(
+            timm_input(pixels, size, network),
+            indices=[len(network.blocks) * twelfths // 12 - 1 for twelfths in (3, 4, 6, 8)],
+            return_prefix_tokens=True,
+            output_fmt="NLC",
+        )
+        return Tokens(
+            tokens[:, 0].float(),
+            tokens[:, network.num_prefix_tokens :].float().unflatten(1, (rows, columns)),
+            network.norm(early[0]).float().mean(dim=1),
+            network.norm(torch.stack([prefix[:, 0] for _, prefix in middle], dim=1)).float(),
+        )

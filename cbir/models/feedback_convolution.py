@@ -21,19 +21,18 @@ class FeedbackConvolution(nn.Module):
     def forward(self, fields: Tensor) -> Tensor:
         if not fields.is_floating_point():
             fields = fields.float()
-        rows, columns = fields.shape[-2:]
-        blend = torch.zeros_like(fields)
-        for length in self.lengths:
-            down = _shares(rows, length, fields).T * (length / sum(self.lengths))
-            blend += down @ (fields @ _shares(columns, length, fields))
-        return blend
+        down, across = (self.profiles(side, fields) for side in fields.shape[-2:])
+        return (down.mT @ (fields[..., None, :, :] @ across)).sum(dim=-3)
+
+    def profiles(self, side: int, like: Tensor) -> Tensor:
+        """(lengths, side, side): what each position along one axis gives to every other.
+
+        A mark at (y, x) spreads as the sum, over the lengths, of row y's outer product with row x.
+        """
+        positions = torch.arange(side, device=like.device, dtype=like.dtype)
+        lengths = like.new_tensor(self.lengths)[:, None, None]
+        triangles = (lengths - (positions[:, None] - positions).abs()).clamp_(min=0)
+        return triangles / triangles.sum(dim=2, keepdim=True) * (lengths / lengths.sum()).sqrt()
 
     def extra_repr(self) -> str:
         return ", ".join(f"{length:g}" for length in self.lengths)
-
-
-def _shares(side: int, length: float, like: Tensor) -> Tensor:
-    """(side, side): what each position along one axis gives to every other."""
-    positions = torch.arange(side, device=like.device, dtype=like.dtype)
-    triangle = (length - (positions[:, None] - positions).abs()).clamp_(min=0)
-    return triangle / triangle.sum(dim=1, keepdim=True)

@@ -1,4 +1,5 @@
 from cbir.retrieval.adaptive import Adaptive
+from cbir.retrieval.baselines import LinearSVM, RadialSVM, Rocchio
 from cbir.retrieval.batch import QueryBatch, Ranking
 from cbir.retrieval.floors import NearestNeighbours, RandomOrder
 from cbir.retrieval.method import Method
@@ -12,14 +13,17 @@ __all__ = [
     "Anchor",
     "Example",
     "Hit",
+    "LinearSVM",
     "Mark",
     "Method",
     "NearestNeighbours",
     "PicSOM",
     "Query",
     "QueryBatch",
+    "RadialSVM",
     "RandomOrder",
     "Ranking",
+    "Rocchio",
     "Session",
     "VectorQuantisation",
     "Verdict",

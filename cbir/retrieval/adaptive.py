@@ -2,119 +2,174 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from cbir.errors import require_count, require_number
 from cbir.indexing.collection import Collection
+from cbir.indexing.directions import Directions, Shape
 from cbir.retrieval.batch import QueryBatch, Ranking
-from cbir.retrieval.distances import Distances
-from cbir.retrieval.gaussian_process import fit_kernel_weights
+from cbir.retrieval.gaussian_process import coefficients, fit_settings, kernel_of
 from cbir.retrieval.method import Method
 from cbir.retrieval.picsom import PicSOM
+from cbir.retrieval.prior import belief_in
+from cbir.retrieval.selection import NO_ROW
 
-PRIOR = {"dinov2": 60}  # the weight that a descriptor starts with; 1 unless it is listed
 MAX_MARKS = 1024
-KERNEL_VALUES_PER_CHUNK = 1 << 22
+MARKS_THAT_FIT_THE_SETTINGS = 160
+SIGNAL, NOISE = 0.25, 0.008
+SIGNAL_FREEDOM, NOISE_FREEDOM = 0.5, 1.5
 BEST_ANCHORED = 0.7  # how likely it is that the anchors' best photo is relevant
-NOISE, NOISE_STRENGTH = 0.05, 4.0
+LINEAR_NOISE = 0.1
+LEAST_SHORTLIST, PHOTOS_PER_SHORTLISTED = 768, 250
+FLOATS_PER_CHUNK = {"cpu": 1 << 21, "cuda": 1 << 27}
 
 
 class Adaptive(Method):
-    """Regresses 1 for relevant and 0 for irrelevant on one Gaussian kernel a descriptor.
+    """Regresses 1 for relevant and 0 for irrelevant on the photos' whitened descriptors.
 
-    A kernel is exp(-`sharpness` d^2 / s), where s is the standard deviation of d^2 between pairs
-    of photos. The kernels' weights, and the share of marks that are mistakes, are fitted to each
-    query in `steps` steps. Until a photo is relevant, the search is PicSOM's breadth-first one.
+    The kernel is exp(-`sharpness` x the weighted mean of the descriptors' gaps), each gap in
+    standard deviations. The weights start at the prior, which `prior` amends, and `steps` steps
+    fit them and the share of mistakes to each query; `freedom` is the deviation of a weight's
+    logarithm. A linear model picks a `shortlist` of photos, by default 1 in 250 and at least 768,
+    and the process scores those. Until a photo is relevant, the search is PicSOM's breadth-first
+    one.
     """
 
     def __init__(
         self,
         collection: Collection,
-        sharpness: float = 0.4,
-        steps: int = 3,
-        prior: Mapping[str, float] | None = None,
+        sharpness: float = 0.45,
+        steps: int = 2,
+        freedom: float = 0.5,
+        shortlist: int | None = None,
+        prior: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(collection)
-        self.sharpness = require_number("sharpness", sharpness, 1e-3, 1e3)
         self.steps = require_count("steps", steps, least=0)
-        self.distances = Distances(collection)
-        given = PRIOR if prior is None else prior
-        shares = [require_number("a prior", given.get(n, 1), 1e-6) for n in collection.descriptors]
-        count, total = len(shares), sum(shares)
-        self.prior = torch.tensor([s / total for s in shares] + [NOISE], device=collection.device)
-        self.strength = torch.tensor([1.0] * count + [NOISE_STRENGTH], device=collection.device)
+        if shortlist is None:
+            shortlist = max(LEAST_SHORTLIST, len(collection) // PHOTOS_PER_SHORTLISTED)
+        self.shortlist = require_count("shortlist", shortlist)
+        beliefs = {name: belief_in(name, prior or {}) for name in collection.descriptors}
+        self.directions = Directions(
+            collection, {name: Shape(one.axes, one.whitening) for name, one in beliefs.items()}
+        )
+        spreads = self.directions.spreads
+        weights = spreads.new_tensor([one.weight for one in beliefs.values()])
+        rates = require_number("sharpness", sharpness, 1e-3, 10) * weights / weights.sum() / spreads
+        self.prior = torch.cat([rates, rates.new_tensor([SIGNAL, NOISE])]).log()
+        freedoms = [require_number("freedom", freedom, 1e-3, 10)] * len(rates)
+        self.freedom = rates.new_tensor([*freedoms, SIGNAL_FREEDOM, NOISE_FREEDOM])
+
+    @cached_property
+    def _picsom(self) -> PicSOM:
+        return PicSOM(self.collection)
 
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
-        rows, graded, targets = _training_set(queries)
-        sources, source_index = rows.unique(return_inverse=True)
-        vectors = {name: self.distances.of(queries, name, sources) for name in self._spreads}
+        if queries.browsing.all():
+            return self._picsom.rank(queries, count)
+        rows, graded, targets = _training_set(queries, MAX_MARKS)
         expected = _expected_relevance(queries)
-        size = len(self.collection)
-        targets = targets - expected.gather(1, rows.clamp(max=size - 1)) * (rows < size)
-        weights, coefficients = self._fit(vectors, source_index, targets, graded)
-        mixing = weights.new_zeros(len(queries), len(sources))
-        mixing.scatter_add_(1, source_index, coefficients)
+        if expected is not None:
+            indexed = rows < len(self.collection)
+            targets = targets - expected.gather(1, rows * indexed) * indexed
+        marked = self._encoded(queries, rows)
 
-        scores = expected
-        for span in self.distances.spans(len(sources)):
-            for number, name in enumerate(vectors):
-                kernel = self._kernel(name, vectors[name], self.distances.within(name, span))
-                scores[:, span].addmm_(mixing * weights[:, number, None], kernel)
-        ranking = replace(queries, anchors=None).best(scores, count, weights=weights[:, :-1])
+        parts = self._chunks(len(queries), rows.shape[1] * marked.shape[2])
+        fits = [self._fit(marked[part], targets[part], graded[part]) for part in parts]
+        rates, alphas, slopes = (torch.cat(column) for column in zip(*fits, strict=True))
+        listed = self._shortlisted(queries, slopes, expected, count)
+        scores = torch.cat([
+            self._predict(marked[part], rates[part], alphas[part], listed[part])
+            for part in self._chunks(len(queries), listed.shape[1] * marked.shape[2])
+        ])  # fmt: skip
+        if expected is not None:
+            scores += expected.gather(1, listed.clamp(min=0))
+
+        weights = rates * self.directions.spreads
+        ranking = replace(queries, anchors=None).best(scores, count, listed, weights)
         if (unmarked := queries.anchored & ~graded.any(dim=1)).any():
-            ranking = ranking.except_for(unmarked, queries.best(torch.zeros_like(scores), count))
+            by_anchors = queries.best(torch.zeros_like(scores), count, listed, weights)
+            ranking = ranking.except_for(unmarked, by_anchors)
         if queries.browsing.any():
-            return ranking.except_for(
-                queries.browsing, PicSOM(self.collection).rank(queries, count)
-            )
+            return ranking.except_for(queries.browsing, self._picsom.rank(queries, count))
         return ranking
 
-    @property
-    def _spreads(self) -> dict[str, float]:
-        return self.distances.squared_spreads
+    def _chunks(self, queries: int, floats_each: int) -> list[slice]:
+        step = max(1, FLOATS_PER_CHUNK[self.collection.device.type] // floats_each)
+        return [slice(first, first + step) for first in range(0, queries, step)]
 
-    def _kernel(self, name: str, first: Tensor, second: Tensor) -> Tensor:
-        scale = self.sharpness / self._spreads[name]
-        exponent = (first * (2 * scale)) @ second.mT
-        exponent -= scale * first.square().sum(dim=-1).unsqueeze(-1)
-        exponent -= scale * second.square().sum(dim=-1).unsqueeze(-2)
-        # The floor keeps products clear of denormal numbers, which are very slow.
-        return exponent.clamp_(-30, 0).exp_()
+    def _encoded(self, queries: QueryBatch, rows: Tensor) -> Tensor:
+        """int8 (Q, M, width), for rows of the collection or from outside."""
+        size = len(self.collection)
+        encoded = self.directions.table[rows.clamp(max=size - 1)]
+        if queries.outside:
+            outside = rows >= size
+            vectors = {name: queries.vectors(name, rows[outside]) for name in self.directions.names}
+            encoded[outside] = self.directions.encode(vectors)
+        return encoded
 
-    def _fit(
-        self, vectors: dict[str, Tensor], index: Tensor, targets: Tensor, graded: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        step = max(1, KERNEL_VALUES_PER_CHUNK // (len(vectors) * index.shape[1] ** 2))
-        fits = []
-        for part in (slice(first, first + step) for first in range(0, len(index), step)):
-            marked = {name: rows[index[part]] for name, rows in vectors.items()}
-            kernels = torch.stack([self._kernel(name, x, x) for name, x in marked.items()], dim=1)
-            fits.append(
-                fit_kernel_weights(
-                    kernels, targets[part], graded[part], self.prior, self.strength, self.steps
-                )
-            )
-        weights, coefficients = zip(*fits, strict=True)
-        return torch.cat(weights), torch.cat(coefficients)
+    def _fit(self, encoded: Tensor, targets: Tensor, graded: Tensor) -> tuple[Tensor, ...]:
+        """The (Q, F) rates, the marks' (Q, M) coefficients, and a (Q, width) linear model."""
+        marked = encoded * self.directions.steps
+        first = slice(MARKS_THAT_FIT_THE_SETTINGS)
+        parts = (marked[:, first, columns] for columns in self.directions.columns)
+        gaps = torch.stack([part @ part.mT for part in parts], dim=1).neg_().add_(1)
+        settings = fit_settings(
+            gaps, targets[:, first], graded[:, first], self.prior, self.freedom, self.steps
+        )
+        scaled = marked * settings.rates[:, None, self.directions.owners]
+        products, total = scaled @ marked.mT, settings.rates.sum(dim=1)[:, None, None]
+        noise = settings.noise / settings.signal
+        alphas = coefficients(kernel_of(products - total), targets, graded, noise)
+        linear = coefficients(products / total, targets, graded, noise + LINEAR_NOISE)
+        return settings.rates, alphas, ((linear[:, None] @ scaled) / total)[:, 0]
+
+    def _shortlisted(
+        self, queries: QueryBatch, slopes: Tensor, expected: Tensor | None, count: int
+    ) -> Tensor:
+        """(Q, C) unseen rows in ascending order, with `NO_ROW` where they run out."""
+        rough = self.directions.products(slopes)
+        if expected is not None:
+            rough += expected
+        rough.masked_fill_(queries.seen, -torch.inf)
+        wanted = min(max(self.shortlist, 4 * count), len(self.collection))
+        rows = rough.topk(wanted, sorted=False).indices.sort(dim=1).values
+        return rows.masked_fill(queries.seen.gather(1, rows), NO_ROW)
+
+    def _predict(self, encoded: Tensor, rates: Tensor, alphas: Tensor, rows: Tensor) -> Tensor:
+        directions, total = self.directions, rates.sum(dim=1)[:, None, None]
+        scaled = encoded * (rates[:, None, directions.owners] * directions.steps.square())
+        step = max(256, FLOATS_PER_CHUNK[rows.device.type] // 2 // (len(rows) * encoded.shape[2]))
+        scores = []
+        for part in rows.clamp(min=0).split(step, dim=1):
+            photos = directions.table.index_select(0, part.flatten()).view(*part.shape, -1)
+            scores.append(alphas[:, None] @ kernel_of((scaled @ photos.float().mT).sub_(total)))
+        return torch.cat(scores, dim=2)[:, 0]
 
 
-def _expected_relevance(queries: QueryBatch) -> Tensor:
+def _expected_relevance(queries: QueryBatch) -> Tensor | None:
     """(Q, N): the process's prior mean. Anchors set it, and so stay in the score as marks come."""
     if queries.anchors is None:
-        return torch.zeros(len(queries), len(queries.collection), device=queries.rows.device)
+        return None
     below_the_best = queries.anchors.amax(dim=1, keepdim=True) - queries.anchors
     return BEST_ANCHORED * (1 - below_the_best) * queries.anchored[:, None]
 
 
-def _training_set(queries: QueryBatch) -> tuple[Tensor, Tensor, Tensor]:
-    """(Q, M) rows, whether each is graded, and its target. Past MAX_MARKS, the latest are kept."""
-    graded = queries.verdicts != 0
-    width = min(max(1, int(graded.sum(dim=1).max())), MAX_MARKS)
-    priority = graded * torch.arange(1, graded.shape[1] + 1, device=graded.device)
-    # The first relevant photos define the search, so half the room is theirs.
-    first_relevant = queries.relevant & (queries.relevant.cumsum(dim=1) <= MAX_MARKS // 2)
-    kept = (priority + first_relevant * graded.shape[1]).topk(width).indices
+def _training_set(queries: QueryBatch, most: int) -> tuple[Tensor, Tensor, Tensor]:
+    """(Q, M) rows, whether each is graded, and its target.
+
+    The first relevant photos alternate with the latest irrelevant ones, so that any leading part
+    holds both what defines the search and what it has lately got wrong.
+    """
+    relevant, irrelevant = queries.relevant, queries.irrelevant
+    graded = relevant | irrelevant
+    later = irrelevant.flip(1).cumsum(dim=1).flip(1)
+    turn = torch.where(relevant, 2 * relevant.cumsum(dim=1), 2 * later + 1)
+    width = min(max(1, int(graded.sum(dim=1).max())), most)
+    kept = turn.masked_fill(~graded, 1 << 40).topk(width, largest=False).indices
     graded = graded.gather(1, kept)
-    return queries.rows.gather(1, kept) * graded, graded, queries.relevant.gather(1, kept).float()
+    return queries.rows.gather(1, kept) * graded, graded, relevant.gather(1, kept).float()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -49,22 +50,23 @@ class QueryBatch:
         device, tables = collection.device, []
         outside: list[Mapping[str, Sequence]] = []
         for query in queries:
-            indexed = {e.photo: e.verdict for e in query.examples if isinstance(e.photo, int)}
-            verdicts = indexed | dict(query.log)
-            rows = collection.rows_of_ids(verdicts).tolist()
-            table = [
-                (row, verdict, photo in indexed)
-                for row, (photo, verdict) in zip(rows, verdicts.items(), strict=True)
-                if row != NO_ROW
-            ]
+            table: list[tuple[int, Verdict, bool]] = []
             for photo, verdict in query.examples:
                 if not isinstance(photo, int):
                     table.append((len(collection) + len(outside), verdict, True))
                     outside.append(photo)
+            indexed = {e.photo: e.verdict for e in query.examples if isinstance(e.photo, int)}
+            verdicts = indexed | dict(query.log)
+            rows = collection.rows_of_ids(verdicts).tolist()
+            table += [
+                (row, verdict, photo in indexed)
+                for row, (photo, verdict) in zip(rows, verdicts.items(), strict=True)
+                if row != NO_ROW
+            ]
             tables.append(table)
         width, padding = max(1, *map(len, tables)), (NO_ROW, Verdict.SKIPPED, False)
         padded = [table + [padding] * (width - len(table)) for table in tables]
-        cells = torch.tensor(padded, dtype=torch.long, device=device)
+        cells = torch.from_numpy(np.array(padded, np.int64)).to(device)
         anchors = None
         if any(query.anchors for query in queries):
             anchors = torch.stack([_anchor_scores(query, collection) for query in queries])
@@ -127,7 +129,7 @@ class QueryBatch:
     def vectors(self, name: str, rows: Tensor) -> Tensor:
         """float32 (..., D) for rows of the collection or from outside."""
         size = len(self.collection)
-        vectors = self.collection.vectors(name)[rows.clamp(max=size - 1)].float()
+        vectors = self.collection.take(name, rows.clamp(max=size - 1)).float()
         if self.outside:
             vectors[rows >= size] = self._outside_vectors(name)[rows[rows >= size] - size]
         return vectors
@@ -136,19 +138,22 @@ class QueryBatch:
         """(Q, M): the best-matching unit of each graded photo, and any unit in the padding."""
         quantised = self.collection.quantised(kind)[name]
         units = quantised.levels[level].units
+        found = units[self.rows.clamp(max=len(units) - 1)]
         if self.outside:
-            units = torch.cat([units, quantised.model(self._outside_vectors(name), level)])
-        return units[self.rows]
+            placed = quantised.model(self._outside_vectors(name), level)
+            found[self.rows >= len(units)] = placed[self.rows[self.rows >= len(units)] - len(units)]
+        return found
 
     def shortlist(self, proposals: Iterable[tuple[Tensor, Tensor]], count: int) -> Tensor:
         """(Q, C) unseen rows, each once: the proposed (query, row) pairs and the anchors' best."""
-        listed = self.seen.new_zeros(self.seen.shape)
-        for queries, rows in proposals:
-            listed[queries, rows] = True
+        size = len(self.collection)
+        pairs = [(queries * size + rows).flatten() for queries, rows in proposals]
         if self.anchors is not None:
             best = best_columns(self.anchors.masked_fill(self.seen, -torch.inf), count)
-            listed.scatter_(1, best, listed.gather(1, best) | self.anchored[:, None])
-        return padded_columns(listed & ~self.seen)
+            pairs.append((self.anchored.nonzero() * size + best[self.anchored]).flatten())
+        listed = torch.cat(pairs).unique()
+        listed = listed.masked_select(~self.seen.take(listed))
+        return padded_columns(listed // size, listed % size, len(self))
 
     def best(
         self, scores: Tensor, count: int, rows: Tensor | None = None, weights: Tensor | None = None

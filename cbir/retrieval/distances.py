@@ -33,13 +33,11 @@ class Distances:
             name: collection.vectors(name)[0].float() for name in collection.descriptors
         }
         self.means: dict[str, float] = {}
-        self.squared_spreads: dict[str, float] = {}  # the standard deviation of d^2
         for name in self.origins:
             # Rows are in hash order, so the first are a random sample.
             sample = self.within(name, slice(PHOTOS_IN_THE_SAMPLE))
             pairs = euclidean(sample, sample).fill_diagonal_(0)
             self.means[name] = pairs.sum().item() / max(1, len(sample) * (len(sample) - 1)) or 1
-            self.squared_spreads[name] = pairs.square_().std(correction=0).item() or 1
 
     def within(self, name: str, rows: Tensor | slice) -> Tensor:
         return self.collection.vectors(name)[rows].float() - self.origins[name]

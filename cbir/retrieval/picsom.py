@@ -11,8 +11,10 @@ from cbir.errors import require_count, require_number
 from cbir.indexing.collection import Collection
 from cbir.models import FeedbackConvolution
 from cbir.retrieval.batch import QueryBatch, Ranking, shares
+from cbir.retrieval.bottom_maps import BottomMaps
 from cbir.retrieval.method import Method
-from cbir.retrieval.selection import members_of
+
+BROWSED_LEVELS = 3
 
 
 class PicSOM(Method):
@@ -48,40 +50,32 @@ class PicSOM(Method):
     def qualification(self, queries: QueryBatch, name: str, level: int = -1) -> Tensor:
         """(Q, S, S): the marks after low-pass filtering."""
         marks = self.marks(queries, name, level)
-        original = math.sqrt(marks.shape[1]) / 2
-        return FeedbackConvolution(*(max(1, one * original) for one in self.kernel))(marks)
+        return self._convolution(marks.shape[1])(marks)
+
+    def _convolution(self, side: int) -> FeedbackConvolution:
+        return FeedbackConvolution(*(max(1, one * math.sqrt(side) / 2) for one in self.kernel))
+
+    @cached_property
+    def _bottoms(self) -> BottomMaps:
+        return BottomMaps([tree.levels[-1] for tree in self.trees.values()], self._convolution)
 
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
-        fields = {name: self.qualification(queries, name).flatten(1) for name in self.trees}
-        browsing = queries.browsing
-        proposals = [self._best_units(queries, name, fields[name], count) for name in self.trees]
+        wanted, browsing = max(count, self.candidates), queries.browsing
+        if browsing.all():
+            rows = queries.shortlist([self._upper_labels(queries, browsing, count)], wanted)
+            return queries.best(self._breadth_first(queries, rows), count, rows)
+        fields, scale = self._bottoms.fields(queries)
+        proposals = [self._bottoms.in_best_units(fields, wanted)]
         if browsing.any():
             proposals.append(self._upper_labels(queries, browsing, count))
-        rows = queries.shortlist(proposals, max(count, self.candidates))
+        rows = queries.shortlist(proposals, wanted)
 
-        values = torch.stack([self._at(rows, fields[name], name) for name in self.trees])
-        scores = values.sum(dim=0)
+        values = self._bottoms.values_at(fields, rows).mul_(scale[:, None, None])
+        scores = values.sum(dim=2)
         if browsing.any():
             scores = torch.where(browsing[:, None], self._breadth_first(queries, rows), scores)
         # A map counts by how far it lifts the photos that are proposed.
-        weights = (values.clamp(min=0) * (rows >= 0)).sum(dim=2).T
-        return queries.best(scores, count, rows, weights)
-
-    def _at(self, rows: Tensor, field: Tensor, name: str, level: int = -1) -> Tensor:
-        return field.gather(1, self.trees[name].levels[level].units[rows])
-
-    def _best_units(
-        self, queries: QueryBatch, name: str, field: Tensor, count: int
-    ) -> tuple[Tensor, Tensor]:
-        """The photos in the best units that still hold an unseen one."""
-        bottom = self.trees[name].levels[-1]
-        seen = torch.zeros_like(field).scatter_add_(
-            1, queries.units("tssom", name), queries.indexed.to(field.dtype)
-        )
-        open_field = field.masked_fill(seen >= bottom.hits.to(field.dtype), -torch.inf)
-        wanted = min(max(self.candidates, count), field.shape[1])
-        units = open_field.topk(wanted, sorted=False).indices
-        return members_of(bottom, units, bottom.hits[units])
+        return queries.best(scores, count, rows, values.clamp_(min=0).sum(dim=1))
 
     @cached_property
     def _depths(self) -> Tensor:
@@ -105,8 +99,8 @@ class PicSOM(Method):
     def _breadth_first(self, queries: QueryBatch, rows: Tensor) -> Tensor:
         """Only rejections are on the maps, so values lie in [-1, 0] and never outweigh a level."""
         values = [
-            self._at(rows, self.qualification(queries, name, level).flatten(1), name, level)
+            self.qualification(queries, name, level).flatten(1).gather(1, placement.units[rows])
             for name, tree in self.trees.items()
-            for level in range(len(tree.levels))
+            for level, placement in enumerate(tree.levels[:BROWSED_LEVELS])
         ]
         return torch.stack(values).mean(dim=0) / 2 - self._depths[rows]

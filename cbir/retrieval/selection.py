@@ -3,32 +3,43 @@
 import torch
 from torch import Tensor
 
-from cbir.models import Placement
-
 NO_ROW = -1
+BLOCK = 32
 
 
 def _positions_in_runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
     """For runs laid end to end, each element's run and its position in it."""
     runs = torch.repeat_interleave(lengths)
     starts = lengths.cumsum(0) - lengths
-    return runs, torch.arange(len(runs), device=lengths.device) - starts[runs]
+    return runs, torch.arange(len(runs), device=lengths.device) - starts.take(runs)
 
 
-def members_of(placement: Placement, units: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """(query, row) pairs for the first `lengths[q, k]` members of each unit `units[q, k]`."""
+def members_of(members: Tensor, starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """(query, row) pairs for the `lengths[q, k]` members from each position `starts[q, k]`."""
     runs, positions = _positions_in_runs(lengths.flatten())
-    rows = placement.members[placement.starts[units].flatten()[runs] + positions]
-    return runs // units.shape[1], rows
+    return runs // starts.shape[1], members.take(starts.take(runs) + positions)
 
 
-def padded_columns(mask: Tensor) -> Tensor:
-    """The true columns of each line of (Q, N), ascending and padded with `NO_ROW`."""
-    lines, columns = mask.nonzero(as_tuple=True)
-    lengths = torch.bincount(lines, minlength=len(mask))
-    padded = columns.new_full((len(mask), max(1, int(lengths.max()))), NO_ROW)
-    padded[_positions_in_runs(lengths)] = columns
-    return padded
+def padded_columns(lines: Tensor, columns: Tensor, count: int) -> Tensor:
+    """(count, C): the columns of each line, padded with `NO_ROW`. `lines` must ascend."""
+    lengths = torch.bincount(lines, minlength=count)
+    padded = columns.new_full((count, max(1, int(lengths.max()))), NO_ROW)
+    kept = torch.arange(padded.shape[1], device=lines.device) < lengths[:, None]
+    return padded.masked_scatter_(kept, columns)
+
+
+def highest(values: Tensor, count: int) -> Tensor:
+    """The indices of `topk` along the last axis, in no order; quicker when that axis is long.
+
+    The highest values lie in the blocks that have the highest maxima.
+    """
+    size = values.shape[-1]
+    if size % BLOCK or size < 4 * BLOCK * count:
+        return values.topk(count, sorted=False).indices
+    blocks = values.unflatten(-1, (-1, BLOCK)).amax(dim=-1)
+    best = blocks.topk(count, sorted=False).indices
+    inside = (best[..., None] * BLOCK + torch.arange(BLOCK, device=values.device)).flatten(-2)
+    return inside.gather(-1, values.gather(-1, inside).topk(count, sorted=False).indices)
 
 
 def best_columns(scores: Tensor, count: int) -> Tensor:

@@ -56,7 +56,9 @@ class VectorQuantisation(Method):
             1, ranked
         )
         opened = (unseen.cumsum(dim=1) - unseen < wanted) & (unseen > 0)
-        lines, rows = members_of(placement, ranked, placement.hits[ranked] * opened)
+        lines, rows = members_of(
+            placement.members, placement.starts[ranked], placement.hits[ranked] * opened
+        )
         fresh = ~queries.seen[lines, rows]
         lines, rows = lines[fresh], rows[fresh]
         position = torch.arange(len(lines), device=lines.device) - torch.searchsorted(lines, lines)

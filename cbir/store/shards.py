@@ -1,6 +1,7 @@
 """Stage outputs, keyed by photo content and kept in memory-mapped shards."""
 
 import json
+import mmap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 
 from cbir.store.store import Transaction
 
+ROWS_WORTH_RELEASING = 4096
 _INT = np.dtype("<i8")
 
 
@@ -69,6 +71,13 @@ def drop_shards(index: Transaction, shards: Iterable[Shard]) -> None:
     index.db.executemany("DELETE FROM shards WHERE file = ?", [(shard.file,) for shard in shards])
 
 
+def _release(values: np.ndarray) -> None:
+    """Lets go of a mapped array's pages, which are read again from the file if they are needed."""
+    mapping = getattr(values.base, "base", None)
+    if isinstance(mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
+
+
 class Column:
     """All of one stage's outputs, as they were when it was opened."""
 
@@ -104,9 +113,11 @@ class Column:
         """Fixed-width outputs, one row for each content."""
         shards, entries = self._locate(contents)
         taken = np.empty((len(contents), *self._values[0].shape[1:]), self._values[0].dtype)
-        for number, values in enumerate(self._values):
+        for number in np.unique(shards):
             here = np.flatnonzero(shards == number)
-            taken[here] = values[entries[here]]
+            taken[here] = self._values[number].take(entries[here], axis=0)
+            if len(here) >= ROWS_WORTH_RELEASING:
+                _release(self._values[number])
         return taken
 
     def joined(self, contents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

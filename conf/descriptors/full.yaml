@@ -1,4 +1,5 @@
 defaults:
   - mpeg7
   - dinov2
+  - dinov2_layers
   - semantic

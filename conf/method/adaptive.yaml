@@ -1,5 +1,6 @@
 _target_: cbir.retrieval.Adaptive
-sharpness: 0.4 # of the kernels; higher is more local
-steps: 3 # of fitting the descriptors' weights
-prior: # the weight that a descriptor starts with; 1 unless it is listed
-  dinov2: 60
+sharpness: 0.45 # of the kernel; higher is more local
+steps: 2 # of fitting the descriptors' weights
+freedom: 0.5 # how far they may move: the deviation of a weight's logarithm
+shortlist: null # photos that are scored in full; by default 1 in 250, and at least 768
+prior: {} # changes to the learnt one, such as +method.prior.mine=10

@@ -34,7 +34,10 @@ def test_measures_by_hand(tmp_path):
         "precision": pytest.approx([1 / 3, 1 / 3]),
         "relative_precision": pytest.approx([5 / 6, 5 / 6]),
         "precision_at_half": pytest.approx(2 / 3),
+        "irrelevant_before": {"50": 0, "90": None},
     }
+    (whole,) = evaluate(NearestNeighbours(line), {"c": [0, 1, 4]}, Protocol(max_shown=5)).values()
+    assert whole.irrelevant_before == {"50": 0, "90": 2}
 
 
 def test_random_has_a_relative_precision_of_one(collection):

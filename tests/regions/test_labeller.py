@@ -58,7 +58,7 @@ def test_the_shipped_weights_find_the_sky_of_generated_scenes(labeller, tmp_path
 def test_patches_are_pooled_by_overlap():
     patches = torch.tensor([[[[1.0, 0], [0, 1]]]])
     segmentation = torch.tensor([[[[0, 0, 0, 1]]]], dtype=torch.uint8)
-    (pooled,) = RegionPatches()(Tokens(None, patches), segmentation)
+    (pooled,) = RegionPatches()(Tokens(None, patches, None, None), segmentation)
     # Overlaps of 2 and 1 weigh 4 to 1, and each vector's root mean square becomes 24.
     assert pooled.tolist() == [[33, 8], [0, 34]]
 

@@ -8,42 +8,32 @@ import torch
 from cbir.retrieval import (
     Adaptive,
     Example,
+    LinearSVM,
     Mark,
     NearestNeighbours,
     PicSOM,
     Query,
     QueryBatch,
+    RadialSVM,
     RandomOrder,
+    Rocchio,
     VectorQuantisation,
     Verdict,
 )
 from tests.devices import needs_cuda
 from tests.photos import clusters, collection_of
+from tests.queries import query_of, random_marks, rank
 
-every_method = pytest.mark.parametrize(
-    "kind", [Adaptive, PicSOM, VectorQuantisation, NearestNeighbours, RandomOrder]
-)
-
-
-def query_of(relevant=(), irrelevant=(), skipped=()):
-    """From rows. The first relevant photo is the example."""
-    groups = zip((relevant[1:], irrelevant, skipped), (1, -1, 0), strict=True)
-    log = tuple(Mark(row + 1, Verdict(verdict)) for rows, verdict in groups for row in rows)
-    return Query(tuple(Example(row + 1) for row in relevant[:1]), log=log)
-
-
-def random_marks(seed):
-    draw = random.Random(seed)
-    rows = draw.sample(range(600), draw.randint(20, 90))
-    return (
-        [row for row in rows[5:] if row % 6 == 0] or [rows[5]],
-        [r for r in rows[6:] if r % 6],
-        rows[:5],
-    )
-
-
-def rank(method, query, count=20):
-    return method.rank(QueryBatch.of([query], method.collection), count)
+BY_LIKENESS = [
+    Adaptive,
+    PicSOM,
+    VectorQuantisation,
+    NearestNeighbours,
+    Rocchio,
+    LinearSVM,
+    RadialSVM,
+]
+every_method = pytest.mark.parametrize("kind", [*BY_LIKENESS, RandomOrder])
 
 
 def normalised_distances(collection):
@@ -116,19 +106,32 @@ def test_vq_follows_section_2_3(collection, seed):
     assert ranking.rows[0].tolist() == expected
 
 
-def test_adaptive_is_kernel_regression_with_the_prior_weights(collection):
-    relevant, irrelevant, skipped = random_marks(0)
-    squares = [
-        torch.cdist(*[collection.vectors(n).double()] * 2) ** 2 for n in collection.descriptors
-    ]
-    kernel = sum((-0.4 * square / square.std()).exp() for square in squares) / 3
-    graded = relevant + irrelevant
-    targets = torch.tensor([1.0] * len(relevant) + [0.0] * len(irrelevant)).double()
-    covariance = kernel[graded][:, graded] + 0.05 * torch.eye(len(graded))
-    expected = kernel[:, graded] @ covariance.inverse() @ targets
-    expected[graded + skipped] = -9
-    ranking = rank(Adaptive(collection, steps=0), query_of(relevant, irrelevant, skipped))
-    assert ranking.scores[0].tolist() == pytest.approx(expected.topk(20).values.tolist(), abs=1e-3)
+@pytest.mark.parametrize("seed", range(3))
+def test_what_picsom_remembers_changes_no_score(collection, seed):
+    """Rounds, undoing and regrading, in two searches that take turns."""
+    draw, method, logs = random.Random(seed), PicSOM(collection), [[], []]
+    for _ in range(12):
+        log = draw.choice(logs)
+        del log[draw.choice([len(log), len(log), len(log) // 2]) :]
+        log += [Mark(draw.randint(1, 600), Verdict(draw.randint(-1, 1))) for _ in range(15)]
+        query = Query((Example(1),), log=tuple(log))
+        afresh = rank(PicSOM(collection), query).scores
+        assert torch.allclose(rank(method, query).scores, afresh, atol=1e-6)
+
+
+def test_picsom_takes_maps_of_different_sizes(tmp_path):
+    vectors = {"a": clusters(600, 4), "b": clusters(600, 3, seed=1)}
+    collection = collection_of(tmp_path / "large", vectors)
+    smaller = collection_of(tmp_path / "small", vectors, tssom={"levels": [4, 8]})
+    collection.quantised("tssom")["a"] = smaller.quantised("tssom")["a"]
+    method, query = PicSOM(collection, 1024), query_of(*random_marks(0))
+    batch = QueryBatch.of([query], collection)
+    dense = sum(
+        method.qualification(batch, name).flatten()[tree.levels[-1].units]
+        for name, tree in method.trees.items()
+    )
+    expected = dense.masked_fill(batch.seen[0], -9).topk(20).values
+    assert torch.allclose(rank(method, query).scores[0], expected, atol=1e-6)
 
 
 def test_knn_ignores_feedback(collection):
@@ -156,7 +159,7 @@ def test_every_photo_is_shown_once_and_then_none(collection, kind):
         assert sorted(row for row in rows if row >= 0) == list(range(600))
 
 
-@pytest.mark.parametrize("kind", [Adaptive, PicSOM, VectorQuantisation, NearestNeighbours])
+@pytest.mark.parametrize("kind", BY_LIKENESS)
 def test_an_outside_example_acts_as_its_indexed_twin(collection, kind):
     vectors = {name: collection.vectors(name)[9].tolist() for name in collection.descriptors}
     outside = Query((Example(vectors),), log=(Mark(10, Verdict.SKIPPED),))

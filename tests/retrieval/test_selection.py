@@ -1,6 +1,6 @@
 import torch
 
-from cbir.retrieval.selection import best_columns, hashed_uniform, padded_columns
+from cbir.retrieval.selection import best_columns, hashed_uniform, highest, padded_columns
 
 
 def test_best_columns_is_a_stable_sort():
@@ -9,9 +9,15 @@ def test_best_columns_is_a_stable_sort():
     assert torch.equal(best_columns(scores, 60), scores.argsort(descending=True, stable=True))
 
 
+def test_highest_finds_what_topk_does():
+    values = torch.randn(2, 3, 4096, generator=torch.Generator().manual_seed(0))
+    values[0, 0, 100:110] += 9
+    assert torch.equal(highest(values, 20).sort().values, values.topk(20).indices.sort().values)
+
+
 def test_padded_columns_by_hand():
     mask = torch.tensor([[0, 1, 1], [0, 0, 0], [1, 0, 0]]).bool()
-    assert padded_columns(mask).tolist() == [[1, 2], [-1, -1], [0, -1]]
+    assert padded_columns(*mask.nonzero(as_tuple=True), 3).tolist() == [[1, 2], [-1, -1], [0, -1]]
 
 
 def test_hashed_values_are_uniform_and_unrelated():

@@ -1,0 +1,1 @@
+"""How well the methods find photos. The tuning scripts see Corel-5k's even-numbered themes only."""

@@ -1,0 +1,67 @@
+"""The labelled collections, each indexed with the `full` descriptors."""
+
+import argparse
+import copy
+import csv
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+import cbir
+from cbir.config import search_config
+from cbir.data.classes import classes_from_folders
+from cbir.data.label_file import read_label_file
+from cbir.data.masks import MANIFEST
+from cbir.indexing.collection import Collection
+
+MPEG7 = list(search_config(["mpeg7"]).descriptors)
+
+
+class Labelled(NamedTuple):
+    collection: Collection
+    classes: dict[str, list[int]]
+
+    def only(self, descriptors: Iterable[str]) -> "Labelled":
+        fewer = copy.copy(self.collection)
+        fewer.descriptors, fewer._quantised = list(descriptors), {}
+        return Labelled(fewer, self.classes)
+
+
+def data_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help="holds corel5k, corel1k, regions")
+    return parser
+
+
+def _in_folders(root: Path) -> Labelled:
+    index = cbir.Index.build(root, "full")
+    return Labelled(index.collection, dict(classes_from_folders(index.paths)))
+
+
+def themes(data: Path, odd: bool) -> Labelled:
+    """Queries come from half the themes, and search all 4,999 photos."""
+    index = cbir.Index.build(data / "corel5k", "full")
+    classes = read_label_file(index.root / "themes.csv", index.root, index.paths, [])
+    return Labelled(index.collection, {n: c for n, c in classes.items() if int(n[2:]) % 2 == odd})
+
+
+def corel1k(data: Path) -> Labelled:
+    return _in_folders(data / "corel1k")
+
+
+def scenes(data: Path) -> Labelled:
+    """The test split alone, on which no shipped weight was trained."""
+    source, root = data / "regions", platformdirs.user_cache_path("cbir") / "test-scenes"
+    manifest, listed = (
+        csv.DictReader((source / name).read_text("utf-8").splitlines())
+        for name in (MANIFEST, "scenes.csv")
+    )
+    held_out = {row["image"] for row in manifest if row["split"] == "test"}
+    for row in listed:
+        if row["path"] in held_out:
+            (root / row["class"]).mkdir(parents=True, exist_ok=True)
+            shutil.copy2(source / row["path"], root / row["class"])
+    return _in_folders(root)

@@ -1,0 +1,60 @@
+"""How far a mean over classes can be trusted, and whether two methods really differ.
+
+The queries of one class succeed and fail together, so it is the classes that are resampled.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+RESAMPLES = 10_000
+DRAWS_PER_CHUNK = 1 << 22
+
+Classes = Mapping[str, Mapping[str, Any]]  # each a `ClassResult.summary()`
+MEASURES: dict[str, Callable[[Mapping[str, Any]], float]] = {
+    "precision_round_1": lambda curves: curves["precision"][0],
+    "final_recall": lambda curves: curves["recall"][-1],
+}
+
+
+class Estimate(NamedTuple):
+    """A mean and its 95% interval, which one class alone does not have."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+    def text(self, sign: str = "") -> str:
+        interval = "" if self.low is None else f" ({self.low:{sign}.3f} to {self.high:{sign}.3f})"
+        return f"{self.mean:{sign}.3f}{interval}"
+
+
+def bootstrap(values: Sequence[float]) -> Estimate:
+    sample = np.asarray(values, float)
+    if len(sample) < 2:
+        return Estimate(float(sample.mean()), None, None)
+    draw, step = np.random.default_rng(0), max(1, DRAWS_PER_CHUNK // len(sample))
+    means = [
+        draw.choice(sample, (min(step, RESAMPLES - done), len(sample))).mean(axis=1)
+        for done in range(0, RESAMPLES, step)
+    ]
+    return Estimate(float(sample.mean()), *np.quantile(np.hstack(means), [0.025, 0.975]).tolist())
+
+
+def estimates(classes: Classes) -> dict[str, Estimate]:
+    return {name: bootstrap([*map(of, classes.values())]) for name, of in MEASURES.items()}
+
+
+def comparable(first: Classes, second: Classes) -> bool:
+    return first.keys() == second.keys() and all(
+        first[name][key] == second[name][key] for name in first for key in ("size", "shown")
+    )
+
+
+def differences(first: Classes, second: Classes) -> dict[str, Estimate]:
+    """The first less the second, class by class."""
+    return {
+        measure: bootstrap([of(first[name]) - of(second[name]) for name in first])
+        for measure, of in MEASURES.items()
+    }

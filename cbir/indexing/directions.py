@@ -1,0 +1,113 @@
+"""Every photo's whitened descriptors, side by side in one table of bytes."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from cbir.indexing.collection import Collection
+from cbir.indexing.model_files import weight_arrays
+from cbir.indexing.stages import digest
+from cbir.models.whitening import Whitening
+from cbir.store import UnwritableIndex
+from cbir.store.models import ModelRecord, drop_model, put_model, read_models
+
+KIND = "directions"
+PHOTOS_IN_THE_SAMPLE = 4096
+PHOTOS_PER_CHUNK = 4096
+PHOTOS_WORTH_STORING = 20_000
+TABLES_STORED = 2
+
+
+class Shape(NamedTuple):
+    axes: int
+    power: float
+
+
+class Directions:
+    """`table` is int8 (N, width), and times `steps` it holds one unit vector a descriptor.
+
+    A large collection's table is kept in its index, and mapped from there.
+    """
+
+    def __init__(self, collection: Collection, shapes: Mapping[str, Shape]) -> None:
+        self.collection, self.names = collection, list(shapes)
+        self._key = digest(KIND, [(collection.stages[name], shapes[name]) for name in shapes])
+        self._whitenings = nn.ModuleList()
+        worth_storing = len(collection) >= PHOTOS_WORTH_STORING
+        if not (worth_storing and self._load(shapes)):
+            self._compute(shapes)
+            if worth_storing:
+                self._save()
+        self.steps = torch.cat([one.get_buffer("steps") for one in self._whitenings])
+        self.spreads = torch.stack([one.get_buffer("spread") for one in self._whitenings])
+        widths = [len(one.get_buffer("steps")) for one in self._whitenings]
+        self.columns = [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+        self.owners = torch.repeat_interleave(torch.tensor(widths, device=collection.device))
+
+    def encode(self, vectors: Mapping[str, Tensor]) -> Tensor:
+        pairs = zip(self.names, self._whitenings, strict=True)
+        return torch.cat([whitening(vectors[name]) for name, whitening in pairs], dim=1)
+
+    def products(self, vectors: Tensor) -> Tensor:
+        """(Q, N): each of (Q, width) vectors times every photo's directions, to about 1%."""
+        scaled = vectors * self.steps
+        unit = scaled.abs().amax(dim=1, keepdim=True).clamp(min=1e-30) / 127
+        whole = (scaled / unit).round_()
+        if self.table.is_cpu and torch.cpu._is_vnni_supported():
+            # The same whole numbers, at the speed of memory.
+            return torch._int_mm(whole.to(torch.int8), self.table.T) * unit
+        step = 512 if self.table.is_cpu else 1 << 16
+        return torch.cat([whole @ part.float().T for part in self.table.split(step)], dim=1) * unit
+
+    def _compute(self, shapes: Mapping[str, Shape]) -> None:
+        collection = self.collection
+        rows = torch.arange(len(collection), device=collection.device)
+        # Rows are in hash order, so the first are a random sample.
+        self._whitenings.extend(
+            Whitening.fitted(collection.take(name, rows[:PHOTOS_IN_THE_SAMPLE]), *shape)
+            for name, shape in shapes.items()
+        )
+        width = sum(len(one.get_buffer("steps")) for one in self._whitenings)
+        self.table = rows.new_empty(len(rows), width, dtype=torch.int8)
+        for part in rows.split(PHOTOS_PER_CHUNK):
+            self.table[part] = self.encode({name: collection.take(name, part) for name in shapes})
+
+    def _load(self, shapes: Mapping[str, Shape]) -> bool:
+        wanted, device = (self._key, self.collection.fingerprint), self.collection.device
+        with self.collection.store.reading() as index:
+            record = next((r for r in read_models(index) if (r.key, r.photos) == wanted), None)
+            if record is None or record.placement is None:
+                return False
+            weights = index.arrays.map_named(record.weights)
+            self.table = torch.from_numpy(index.arrays.map(record.placement)).to(device)
+        self._whitenings.extend(
+            Whitening(len(weights[f"{at}.mean"]), shape.axes)
+            for at, shape in enumerate(shapes.values())
+        )
+        self._whitenings.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+        self._whitenings.to(device)
+        return True
+
+    def _save(self) -> None:
+        """Only if that can be done at once. The table is a cache."""
+        collection, table = self.collection, self.table.cpu().numpy()
+        with suppress(UnwritableIndex), collection.store.writing(wait=False) as index:
+            others = [r for r in read_models(index) if r.kind == KIND and r.key != self._key]
+            for record in others[TABLES_STORED - 1 :]:
+                drop_model(index, record.key)
+            record = ModelRecord(
+                key=self._key,
+                purpose="search",
+                kind=KIND,
+                stage=collection.stages[self.names[0]],
+                settings={"descriptors": self.names},
+                photos=collection.fingerprint,
+                trained_on=min(len(collection), PHOTOS_IN_THE_SAMPLE),
+                sample=b"",
+                placement=index.arrays.write([table], table.dtype, table.shape),
+            )
+            put_model(index, record, weight_arrays(self._whitenings))

@@ -1,0 +1,166 @@
+"""What today's interactive systems do: Rocchio's rule, and support vector machines."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from cbir.errors import require_count, require_number
+from cbir.indexing.collection import Collection
+from cbir.retrieval.batch import QueryBatch, Ranking, shares
+from cbir.retrieval.distances import PHOTOS_IN_THE_SAMPLE, Distances
+from cbir.retrieval.gaussian_process import kernel_of
+from cbir.retrieval.method import Method
+from cbir.retrieval.prior import by_pattern
+
+# Each descriptor's share of the squared distance, by pattern; 1 unless it is listed.
+EMPHASIS = {"dinov2": 12, "dinov2_*": 4, "siglip": 12, "timm*": 12}
+
+
+class OnJoinedVectors(Method):
+    """Scores a photo by a weighted sum of its kernel with other photos, here the dot product.
+
+    The descriptors are centred and joined, each scaled to its `emphasis`, so that the mean squared
+    length is 1.
+    """
+
+    def __init__(self, collection: Collection, emphasis: Mapping[str, float] | None = None) -> None:
+        super().__init__(collection)
+        self.distances = Distances(collection)
+        given = {name: by_pattern(emphasis or {}, name) for name in collection.descriptors}
+        chosen = {n: by_pattern(EMPHASIS, n) if w is None else w for n, w in given.items()}
+        weights = [require_number("an emphasis", w or 1, 1e-6, 1e6) for w in chosen.values()]
+        self.weights = torch.tensor(weights, device=collection.device) / sum(weights)
+        self._scaling = {}
+        for name, weight in zip(collection.descriptors, self.weights, strict=True):
+            sample = self.distances.within(name, slice(PHOTOS_IN_THE_SAMPLE))
+            variance = sample.var(dim=0, correction=0).sum().clamp(min=1e-30)
+            self._scaling[name] = sample.mean(dim=0), (weight / variance).sqrt()
+
+    def joined(self, queries: QueryBatch, rows: Tensor) -> Tensor:
+        parts = [
+            (self.distances.of(queries, name, rows) - mean) * scale
+            for name, (mean, scale) in self._scaling.items()
+        ]
+        return torch.cat(parts, dim=-1)
+
+    @abstractmethod
+    def fit(self, queries: QueryBatch, vectors: Tensor, index: Tensor) -> Tensor:
+        """(Q, M + background): a weight for each of the photos `vectors[index]`."""
+
+    def sums(self, mixing: Tensor, sources: Tensor, photos: Tensor) -> Tensor:
+        return (mixing @ sources) @ photos.T
+
+    background = 0  # photos drawn at random, which follow the graded ones
+
+    def rank(self, queries: QueryBatch, count: int) -> Ranking:
+        every_row = torch.arange(len(self.collection), device=queries.rows.device)
+        drawn = every_row[: self.background].expand(len(queries), -1)  # rows are in hash order
+        sources, index = torch.cat([queries.rows.clamp(min=0), drawn], 1).unique(
+            return_inverse=True
+        )
+        vectors = self.joined(queries, sources)
+        mixing = vectors.new_zeros(len(queries), len(sources))
+        mixing.scatter_add_(1, index, self.fit(queries, vectors, index))
+        used = mixing.any(dim=0)
+        mixing, vectors = mixing[:, used], vectors[used]
+        scores = [
+            self.sums(mixing, vectors, self.joined(queries, every_row[span]))
+            for span in self.distances.spans(len(vectors))
+        ]
+        weights = self.weights.expand(len(queries), -1)
+        return queries.best(torch.cat(scores, dim=1), count, weights=weights)
+
+
+class Rocchio(OnJoinedVectors):
+    """Nearest to the mean relevant photo, pushed away from the mean irrelevant one.
+
+    The point is r + `repulsion` (r - i), and the examples take the share `examples` of r.
+    """
+
+    def __init__(
+        self,
+        collection: Collection,
+        repulsion: float = 2,
+        examples: float = 0,
+        emphasis: Mapping[str, float] | None = None,
+    ) -> None:
+        super().__init__(collection, emphasis)
+        self.repulsion = require_number("repulsion", repulsion, 0, 1e3)
+        self.examples = require_number("examples", examples, 0, 1)
+
+    def fit(self, queries: QueryBatch, vectors: Tensor, index: Tensor) -> Tensor:
+        first = shares(queries.relevant & queries.starting)
+        liked = shares(queries.relevant).lerp(first, self.examples)
+        push = self.repulsion * queries.irrelevant.any(dim=1, keepdim=True)
+        return liked + push * (liked - shares(queries.irrelevant))
+
+    def sums(self, mixing: Tensor, sources: Tensor, photos: Tensor) -> Tensor:
+        return super().sums(mixing, sources, photos) - photos.square().sum(dim=1) / 2
+
+
+class LinearSVM(OnJoinedVectors):
+    """scikit-learn's `SVC`, with `background` random photos as further irrelevant ones.
+
+    While all photos are on one side, it goes by their mean.
+    """
+
+    def __init__(
+        self,
+        collection: Collection,
+        cost: float = 1,
+        balanced: bool = True,
+        background: int = 0,
+        emphasis: Mapping[str, float] | None = None,
+    ) -> None:
+        super().__init__(collection, emphasis)
+        self.cost, self.balanced = require_number("cost", cost, 1e-6, 1e6), bool(balanced)
+        self.background = require_count("background", background, least=0)
+
+    def kernel(self, first: Tensor, second: Tensor) -> Tensor:
+        return first @ second.T
+
+    def fit(self, queries: QueryBatch, vectors: Tensor, index: Tensor) -> Tensor:
+        from sklearn import config_context
+        from sklearn.svm import SVC
+
+        unmarked = ~queries.seen[:, : self.background] & queries.relevant.any(dim=1, keepdim=True)
+        sides = torch.cat([queries.verdicts, -unmarked.long()], dim=1).cpu()
+        weights = shares(sides > 0) - shares(sides < 0)
+        weighting = "balanced" if self.balanced else None
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            for line in ((sides > 0).any(dim=1) & (sides < 0).any(dim=1)).nonzero()[:, 0]:
+                (graded,) = sides[line].nonzero(as_tuple=True)
+                marked = vectors[index[line, graded]]
+                machine = SVC(C=self.cost, kernel="precomputed", class_weight=weighting)
+                machine.fit(self.kernel(marked, marked).cpu().numpy(), sides[line, graded].numpy())
+                weights[line] = 0
+                weights[line, graded[machine.support_]] = torch.tensor(
+                    machine.dual_coef_[0]
+                ).float()
+        return weights.to(vectors.device)
+
+
+class RadialSVM(LinearSVM):
+    """With the kernel exp(-`gamma` d^2)."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        gamma: float = 0.5,
+        cost: float = 3,
+        balanced: bool = True,
+        background: int = 0,
+        emphasis: Mapping[str, float] | None = None,
+    ) -> None:
+        super().__init__(collection, cost, balanced, background, emphasis)
+        self.gamma = require_number("gamma", gamma, 1e-6, 1e3)
+
+    def kernel(self, first: Tensor, second: Tensor) -> Tensor:
+        exponent = (first * (2 * self.gamma)) @ second.T
+        exponent -= self.gamma * first.square().sum(dim=1, keepdim=True)
+        return kernel_of(exponent.sub_(self.gamma * second.square().sum(dim=1)))
+
+    def sums(self, mixing: Tensor, sources: Tensor, photos: Tensor) -> Tensor:
+        return mixing @ self.kernel(sources, photos)

@@ -1,0 +1,56 @@
+"""Free words, with a stand-in for SigLIP that knows three colours."""
+
+import json
+import shlex
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+from cbir import CbirError, Index
+from cbir.descriptors.siglip import SigLIP
+from cbir.models import siglip
+from cbir.retrieval import words
+from tests.photos import COLOURS
+
+
+@pytest.fixture(autouse=True)
+def colour_model(monkeypatch):
+    def embed(phrases, device):
+        return torch.tensor([[15.0 * (name in phrase) for name in COLOURS] for phrase in phrases])
+
+    def describe(self, pixels):
+        return F.normalize(pixels.float().mean(dim=(2, 3)), dim=1).half()
+
+    monkeypatch.setattr(siglip, "embed_phrases", embed)
+    monkeypatch.setattr(SigLIP, "forward", describe)
+    words._embedded.cache_clear()
+
+
+def test_the_message_gives_a_command_that_adds_words(cbir, photos, tmp_path):
+    place = ["--index", tmp_path / "my index"]
+    cbir("index", photos, "--descriptors", "color_layout", *place)
+    refused = cbir("search", photos, "--text", "blue", *place, code=1)
+    assert "1.5 GB and about 1 min" in refused.err
+    cbir(*shlex.split(refused.err.split("`")[-2])[1:])
+    found = json.loads(
+        cbir("search", photos, "--text", "a blue bus", "-n", 8, "--json", *place).out
+    )
+    assert {hit["path"].partition("/")[0] for hit in found["hits"]} == {"blue"}
+
+
+def test_words_stay_in_the_score_as_marks_come(photos):
+    index = Index.build(photos, "siglip,color_layout")
+    session = index.session(text="green")
+    session.mark(irrelevant=session.next(1))
+    session.mark(relevant=session.next(1))
+    assert {hit.path[:5] for hit in session.next(4)} == {"green"}
+    session.seek(text="red")
+    session.undo()
+    assert session.next(1)[0].path.startswith("red")
+
+
+@pytest.mark.parametrize("text", ["", "  ", "a" * 501, 5])
+def test_bad_text_is_refused(photos, text):
+    with pytest.raises(CbirError, match="text"):
+        Index.build(photos, "siglip").session(text=text)

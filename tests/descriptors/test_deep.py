@@ -1,0 +1,94 @@
+"""The pretrained descriptors, against their libraries' own ways of running them."""
+
+import pytest
+import timm
+import torch
+from PIL import Image
+from torch.nn import functional as F
+
+import cbir
+from cbir.config import pipeline_of, search_config
+from cbir.descriptors.inner_layers import EarlyPatches, MiddleTokens
+from cbir.descriptors.siglip import SigLIP
+from cbir.descriptors.timm_embedding import TimmEmbedding
+from cbir.indexing.describe import as_batch
+from cbir.models import siglip
+from cbir.models.backbone import DINOV2, Backbone
+from cbir.models.pretrained import timm_input, timm_network
+from tests.devices import needs_cuda
+from tests.photos import write_photo
+
+RESNET = "resnet18.a1_in1k"
+
+
+@pytest.fixture
+def photo(tmp_path):
+    return Image.open(write_photo(tmp_path / "a.png", 0, size=(224, 224)))
+
+
+def test_any_timm_model_by_name(photo, backbone):
+    network = timm.create_model(RESNET, pretrained=True, num_classes=0).eval()
+    options = timm.data.resolve_model_data_config(network) | {"crop_pct": 1}
+    expected = network(timm.data.create_transform(**options)(photo)[None])
+    pipeline = pipeline_of(search_config(["color_layout", f"timm:{RESNET}"]))
+    outputs = pipeline.run(pipeline.descriptor_keys, {"pixels": as_batch([photo])})
+    assert list(outputs) == ["color_layout", "timm_resnet18_a1_in1k"]
+    assert F.cosine_similarity(outputs["timm_resnet18_a1_in1k"].float(), expected) > 0.99
+
+
+@pytest.mark.parametrize(
+    "name", ["resnet0", "resnet18.nothing", "hf-hub:timm/resnet18", "a' b=c", "${oc.env:HOME}", ""]
+)
+def test_an_unknown_model_is_named(name, photos):
+    with pytest.raises(cbir.CbirError, match=r"timm has no (model|weights) named"):
+        cbir.Index.build(photos, f"timm:{name}")
+
+
+def test_the_inner_layers_are_those_of_the_blocks(photo, backbone):
+    network, pixels = (
+        timm_network(DINOV2, torch.device("cpu"), dynamic_img_size=True),
+        as_batch([photo]),
+    )
+    seen = []
+    hooks = [b.register_forward_hook(lambda *call: seen.append(call[2])) for b in network.blocks]
+    with torch.no_grad():
+        network(timm_input(pixels, (168, 168), network))
+        layers = [network.norm(layer).float() for layer in seen]
+    for hook in hooks:
+        hook.remove()
+    tokens = Backbone()(pixels)
+    middle = sum(w * F.normalize(layers[at][:, 0]) for w, at in ((3, 3), (2, 5), (1, 7)))
+    assert torch.allclose(MiddleTokens()(tokens).float(), F.normalize(middle), atol=1e-3)
+    early = F.normalize(layers[2][:, 1:].mean(dim=1))
+    assert torch.allclose(EarlyPatches()(tokens).float(), early, atol=1e-3)
+
+
+@pytest.fixture
+def siglip_on_disk():
+    pytest.importorskip("transformers")
+    from huggingface_hub import try_to_load_from_cache
+
+    if not try_to_load_from_cache(siglip.SIGLIP, "model.safetensors"):
+        pytest.skip("SigLIP's 1.5 GB of weights have not been downloaded")
+
+
+def test_siglip_gives_the_logits_of_transformers(photo, siglip_on_disk, monkeypatch):
+    import transformers
+
+    monkeypatch.setattr(siglip, "TEMPLATES", ["{}"])
+    phrases, device = ["coloured squares", "un café à paris"], torch.device("cpu")
+    model = transformers.AutoModel.from_pretrained(siglip.SIGLIP)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(siglip.SIGLIP)
+    ids = tokenizer(phrases, padding="max_length", max_length=64, return_tensors="pt").input_ids
+    with torch.no_grad():
+        expected = model(ids, as_batch([photo]) / 127.5 - 1).logits_per_image - model.logit_bias
+        logits = SigLIP()(as_batch([photo])).float() @ siglip.embed_phrases(phrases, device).T
+    assert torch.allclose(logits, expected, atol=0.3)
+
+
+@needs_cuda
+@pytest.mark.parametrize("make", [SigLIP, lambda: TimmEmbedding(RESNET)])
+def test_a_gpu_gives_the_same_vector(photo, make, siglip_on_disk):
+    with torch.no_grad():
+        on_cpu, on_gpu = (make()(as_batch([photo]).to(where)) for where in ("cpu", "cuda"))
+    assert F.cosine_similarity(on_cpu.float(), on_gpu.float().cpu()) > 0.99
