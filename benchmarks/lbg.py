@@ -32,6 +32,7 @@ def compared(vectors: np.ndarray, times: int) -> Row:
     seconds = median_seconds(lambda: fit(lbg, vectors, accelerator="cpu"), times=3)
     peer = faiss.Kmeans(dim, BINS, niter=ITERATIONS, seed=0, min_points_per_centroid=1)
     theirs = median_seconds(lambda: peer.train(vectors), times)
+    assert peer.centroids is not None
     ours, peers = distortion(vectors, lbg.codebook.numpy()), distortion(vectors, peer.centroids)
     quality = f"distortion {ours:.1f}, {ours / peers - 1:+.1%} of the peer's"
     name = f"LBG, {BINS:,} bins, 60,000 x {dim}"

@@ -3,18 +3,18 @@
 import json
 from collections.abc import Iterator
 from functools import partial
-from statistics import median
 
 import fastersom
 import torch
 from torch import Tensor
 
-from benchmarks.bench import Bench, Row, timed
+from benchmarks.bench import Bench, Row, median_seconds, timed
 from benchmarks.crops import crop_vectors
 from benchmarks.maps import EPOCHS, FINAL_SIGMA, map_errors, timed_tssom
 
 DESCRIPTORS = ("color_layout", "edge_histogram", "color_structure")
-PEER_BATCH = 8192  # fastersom's own, on a CPU
+DEFAULT_BATCH = 8192  # fastersom's own, on a CPU
+BEST_BATCH = 1024  # the fastest of 64, 256, 1,024 and 8,192
 
 
 def whole_peer(vectors: Tensor, side: int) -> tuple[float, str]:
@@ -23,12 +23,12 @@ def whole_peer(vectors: Tensor, side: int) -> tuple[float, str]:
     return seconds, map_errors(vectors, torch.from_numpy(som.weights_), side)
 
 
-def extrapolated_peer(vectors: Tensor, codebook: Tensor, side: int) -> float:
-    """Its searches alone, one an epoch and one for the labels, from the time of one batch."""
-    som = fastersom.SOM.from_weights(codebook, side, side, device="cpu")
-    search = partial(som.predict, vectors[:PEER_BATCH])
-    seconds = median(timed(search)[0] for _ in range(1 if side > 64 else 5))
-    return seconds * (EPOCHS + 1) * len(vectors) / PEER_BATCH
+def extrapolated_peer(vectors: Tensor, codebook: Tensor, side: int, batch: int) -> float:
+    """Its searches alone, one an epoch and one for the labels, from a part of one."""
+    som = fastersom.SOM.from_weights(codebook, side, side, device="cpu", batch_size=batch)
+    part = vectors[:DEFAULT_BATCH]
+    seconds = median_seconds(partial(som.predict, part), 1 if side > 64 else 5)
+    return seconds * (EPOCHS + 1) * len(vectors) / len(part)
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -44,7 +44,14 @@ def run(bench: Bench) -> Iterator[Row]:
                 peer, (theirs, their_errors) = "fastersom", whole_peer(vectors, side)
                 record.write_text(json.dumps(their_errors))
             else:
-                peer, theirs = "fastersom, extrapolated", extrapolated_peer(vectors, codebook, side)
+                peer = "fastersom, extrapolated"
+                theirs = extrapolated_peer(vectors, codebook, side, DEFAULT_BATCH)
                 their_errors = json.loads(record.read_text()) if record.exists() else "see --full"
             errors = f"{map_errors(vectors, codebook, side)}; the peer's {their_errors}"
-            yield Row(f"TS-SOM {side}x{side}, 60,000 x {dim}", seconds, peer, theirs, errors)
+            title = f"TS-SOM {side}x{side}, 60,000 x {dim}"
+            yield Row(title, seconds, peer, theirs, errors)
+            if dim == 80:
+                peer = f"fastersom with `batch_size={BEST_BATCH}`, extrapolated"
+                yield Row(
+                    title, seconds, peer, extrapolated_peer(vectors, codebook, side, BEST_BATCH)
+                )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from omegaconf import DictConfig
 from torch import distributed as dist
@@ -57,7 +57,8 @@ class Launcher(ExitStack):
         sys.argv[1:] = self._arguments
         strategy = launch(options)
         ranks = Ranks(strategy.global_rank, strategy.world_size)
-        team = Team(ranks, strategy.root_device, dist.new_group(timeout=PATIENCE, backend="gloo"))
+        channel = cast(dist.ProcessGroup, dist.new_group(timeout=PATIENCE, backend="gloo"))
+        team = Team(ranks, strategy.root_device, channel)
         if strategy.broadcast(run_folder) != run_folder:  # under torchrun, Hydra made one a rank
             with suppress(OSError):
                 run_folder.rmdir()

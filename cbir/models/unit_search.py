@@ -15,8 +15,8 @@ def _floats_per_chunk(device: torch.device) -> int:
     return 1 << (20 if device.type == "cpu" else 26)
 
 
-def _argmax_over_candidates(scores: Tensor) -> Tensor:
-    """(tiles, K, T) -> (tiles, 1, T). On a CPU, pooling is ten times as fast as `argmax`."""
+def _argmax_down(scores: Tensor) -> Tensor:
+    """(tiles, A, B) -> (tiles, 1, B). On a CPU, pooling is ten times as fast as `argmax`."""
     channels_last = scores[:, None].permute(0, 3, 1, 2)
     _, best = F.max_pool2d(channels_last, (1, scores.shape[1]), return_indices=True)
     return best.reshape(len(scores), 1, -1)
@@ -71,8 +71,11 @@ class UnitSearch:
         one_group = torch.zeros(len(vectors), dtype=torch.long, device=vectors.device)
         return cls(vectors, one_group, torch.arange(units, device=vectors.device)[None], centre)
 
-    def _scores(self, codebook: Tensor) -> Iterator[tuple[slice, Tensor]]:
-        """x.c - |c|^2 / 2, which is highest for the nearest unit, as (tiles, K, T) chunks."""
+    def _prototypes(self, codebook: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        """(tiles, K, dim + 1) chunks, whose product with a row is x.c - |c|^2 / 2.
+
+        That score is highest for the nearest unit.
+        """
         prototypes = codebook.new_empty(len(self.used_units), self.dim + 1)
         centred = prototypes[:, :-1]
         step = max(1, _floats_per_chunk(codebook.device) // self.dim)
@@ -83,15 +86,15 @@ class UnitSearch:
         for start in range(0, len(self.tiles), self.tiles_per_chunk):
             chunk = slice(start, start + self.tiles_per_chunk)
             index = self.used_index[chunk]
-            gathered = prototypes.index_select(0, index.flatten()).view(*index.shape, -1)
-            yield chunk, torch.bmm(gathered, self.tiles[chunk].mT)
+            yield chunk, prototypes.index_select(0, index.flatten()).view(*index.shape, -1)
 
     def nearest(self, codebook: Tensor, ranks: int = 1) -> Tensor:
         """(ranks, N): each vector's best-matching unit, then its second best and so on."""
         units = self.slots.new_empty(ranks, *self.tiles.shape[:2])
-        for chunk, scores in self._scores(codebook):
+        for chunk, prototypes in self._prototypes(codebook):
+            scores = torch.bmm(prototypes, self.tiles[chunk].mT)  # (tiles, K, T)
             for rank in range(ranks):
-                best = _argmax_over_candidates(scores)
+                best = _argmax_down(scores)
                 units[rank, chunk] = self.candidates[chunk].gather(1, best[:, 0])
                 if rank + 1 < ranks:
                     scores.scatter_(1, best, -torch.inf)
@@ -125,14 +128,16 @@ class UnitSearch:
         row_of_slot = self.slots.new_zeros(self.tiles.shape[:2])
         row_of_slot.view(-1)[self.slots] = torch.arange(self.count, device=self.slots.device)
         best = self.slots.new_full((len(codebook) + 1,), nobody)  # NO_UNIT wraps to the last
-        for chunk, scores in self._scores(codebook):
+        for chunk, prototypes in self._prototypes(codebook):
             tiles = self.tiles[chunk]
             half_norms = tiles[..., :-1].norm(dim=2).square_().mul_(0.5)
             half_norms.masked_fill_(tiles[..., -1] == 0, torch.inf)
-            half_squared, slot = (half_norms[:, None] - scores).min(dim=2)
+            nearness = torch.bmm(tiles, prototypes.mT).sub_(half_norms[..., None])  # (tiles, T, K)
+            slot = _argmax_down(nearness)
+            half_squared = nearness.gather(1, slot)[:, 0].neg_()
             # Non-negative floats order as their bits do, so one minimum finds distance and row.
             bits = half_squared.clamp_(min=0).abs_().view(torch.int32).long()
-            keys = bits << 32 | row_of_slot[chunk].gather(1, slot)
+            keys = bits << 32 | row_of_slot[chunk].gather(1, slot[:, 0])
             best.scatter_reduce_(
                 0, self.candidates[chunk].flatten() % len(best), keys.flatten(), "amin"
             )

@@ -50,9 +50,11 @@ def grow_regions(colour: Floats, edges: Mask) -> Ids:
     inner = labels[1:-1, 1:-1]
     patches, patch_count = ndimage.label(ndimage.minimum_filter(inner < 0, SPECKLE_SIDE))
     if patch_count:
-        ids = np.arange(1, patch_count + 1)
-        means[count - 1 + ids] = np.transpose([ndimage.mean(c, patches, ids) for c in colour])
-        np.copyto(inner, count - 1 + patches, where=patches > 0)
+        speckled = patches > 0
+        ids = patches[speckled] - 1
+        sums = np.transpose([np.bincount(ids, plane[speckled]) for plane in colour])
+        means[count : count + patch_count] = sums / np.bincount(ids)[:, None]
+        inner[speckled] = count + ids
 
     for gate in LEFTOVER_GATES:
         leftovers = np.flatnonzero((flat == FREE) | (flat == WALL))

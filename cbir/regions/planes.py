@@ -28,7 +28,7 @@ def interleaved_photos(pixels: Tensor) -> list[Bytes]:
         raise ValueError(f"expected uint8 (B, 3, H, W), not {pixels.dtype} {tuple(pixels.shape)}")
     if 0 in pixels.shape[2:]:
         raise ValueError("a photo needs at least one pixel")
-    return [photo.copy() for photo in pixels.permute(0, 2, 3, 1).cpu().numpy()]
+    return [np.stack(list(planes), axis=2) for planes in pixels.cpu().contiguous().numpy()]
 
 
 def to_lab(rgb: Bytes) -> Floats:
