@@ -250,7 +250,6 @@ class Index:
         put_category(Notebook(self.folder), category.record)
         drop_unused_memberships(self.collection)
         self.reload_categories()
-        category.memberships(self.collection, photos.region_counts)
         return name
 
     def forget(self, category: str) -> None:

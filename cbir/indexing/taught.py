@@ -6,7 +6,7 @@ no descriptor, map or other category is computed again.
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import safetensors.torch
@@ -15,6 +15,7 @@ import xxhash
 from torch import Tensor
 
 from cbir.indexing.collection import Collection
+from cbir.indexing.parallel import in_parallel
 from cbir.indexing.stages import digest
 from cbir.regions.classifier import RegionClassifier, features_of
 from cbir.regions.layout import MEMBERSHIPS, as_bytes
@@ -77,7 +78,8 @@ class TaughtCategory:
             values[stored.repeat(lengths)] = column.joined(collection.contents[stored])[0]
         if rows := np.flatnonzero(~stored).tolist():
             starts = range(0, len(rows), PHOTOS_PER_CHUNK)
-            parts = [self.score_rows(collection, rows[at : at + PHOTOS_PER_CHUNK]) for at in starts]
+            chunks = (rows[at : at + PHOTOS_PER_CHUNK] for at in starts)
+            parts = list(in_parallel(partial(self.score_rows, collection), chunks))
             values[~stored.repeat(lengths)] = new = torch.cat(parts).numpy()
             with suppress(UnwritableIndex), collection.store.writing(wait=False) as index:
                 name_stage(index, self.key, STAGE, {"category": self.name})

@@ -58,7 +58,9 @@ class Notebook:
                 self._prepare(db)
                 yield db
         except sqlite3.DatabaseError as error:
-            raise CbirError(f"cannot {action} {self.file}: {error}") from error
+            damaged = error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            remedy = "; move it away to go on without its searches and categories" * damaged
+            raise CbirError(f"cannot {action} {self.file}: {error}{remedy}") from error
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         application, version, tables = db.execute(

@@ -14,6 +14,7 @@ from cbir.app.server.replies import Indexing
 from cbir.app.server.snapshot import Snapshot
 from cbir.errors import CbirError
 from cbir.progress import printable, say
+from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.store import DamagedIndex, Store
 from cbir.store.search_setup import SearchSetup
 
@@ -31,16 +32,24 @@ class Library:
         self.root, self.store, self.descriptors = root, Store.of(root, index_folder), descriptors
         self.store.exists()  # another program's file, or a newer index, is refused now
         self.snapshot: Snapshot | None = None  # None until there is a photo to show
-        self.teaching = Lock()
+        self._teaching = Lock()  # held while the snapshot's categories change
         self._run: BackgroundIndexing | None = None
         self._keeper: Thread | None = None
         self._error: str | None = None
         self._lock, self._closed = Lock(), False
-        self._ranker = ThreadPoolExecutor(1)
+        self._ranker, self._labeller = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     def in_turn(self, work: Callable[[], Result]) -> Result:
         """One ranking already uses every core, and methods do not guard their caches."""
         return self._ranker.submit(work).result()
+
+    def change_categories(self, change: Callable[[Index], Result]) -> Result:
+        """Returns at once. The photos are then labelled, which the next search by them awaits."""
+        with self._teaching:
+            assert self.snapshot is not None
+            outcome, collection = change(self.snapshot.index), self.snapshot.collection
+        self._labeller.submit(lambda: LabelledPhotos.of(collection).memberships)
+        return outcome
 
     def start(self, rescan: bool = False) -> None:
         """Opens the index, and updates it if it is behind the folder or `rescan` is set."""
@@ -55,7 +64,8 @@ class Library:
             self._closed = True
         if self._run:
             self._run.stop()
-        self._ranker.shutdown(wait=False, cancel_futures=True)
+        for worker in (self._ranker, self._labeller):
+            worker.shutdown(wait=False, cancel_futures=True)
 
     def indexing(self) -> Indexing:
         running = bool(self._keeper and self._keeper.is_alive())
@@ -97,7 +107,7 @@ class Library:
         if len(index) <= (len(self.snapshot.index) if self.snapshot and if_grown else 0):
             return False
         snapshot = Snapshot(index)
-        with self.teaching:
+        with self._teaching:
             index.reload_categories()
             self.snapshot = snapshot
         return True

@@ -1,6 +1,6 @@
 """A collection's labelled regions, laid out so that a query reads only what it needs."""
 
-from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -111,42 +111,45 @@ class LabelledPhotos:
         taught = [category.memberships(self.collection, counts) for category in self.taught]
         return torch.column_stack([memberships, *taught]) if taught else memberships, counts
 
-    @property
-    def region_counts(self) -> Tensor:
-        return self.collection.joined(GEOMETRY)[1]
-
     @cached_property
     def geometry(self) -> Tensor:
         return self.collection.joined(GEOMETRY)[0]
 
-    def relations(self, first: str, second: str) -> Tensor:
-        """uint8 (N, 2, 2, 2): the relations between two categories, as the stage has them."""
-        pair = [self.categories.index(name) for name in (first, second)]
-        if max(pair) < len(self.built_in):
-            lines = torch.tensor(pair, device=self.collection.device)
-            return self.collection.vectors(RELATIONS)[:, :, lines[:, None], lines]
+    def relation(self, kind: int, first: str, second: str) -> Tensor:
+        """(N,) in 0..1: how much `first` touches `second` (kind 0), or is above it (kind 1)."""
+        a, b = self.categories.index(first), self.categories.index(second)
+        if max(a, b) < len(self.built_in):
+            return self.collection.vectors(RELATIONS)[:, kind, a, b] / 255
+        pair = min(a, b), max(a, b)
+        table = self.table(("relations", pair), lambda: self._relations(list(pair)))
+        return table[:, kind, int(a > b), int(a < b)] / 255
 
-        def computed() -> Tensor:
-            memberships, counts = self.memberships
-            each = memberships[:, pair].split(counts.tolist())
-            starts, cells = range(0, len(each), PHOTOS_PER_CHUNK), self.collection.vectors(CELLS)
-            chunks = (slice(at, at + PHOTOS_PER_CHUNK) for at in starts)
-            return torch.cat([CategoryRelations()(cells[part], each[part]) for part in chunks])
+    def _relations(self, columns: list[int]) -> Tensor:
+        """As the stage would have stored them for these categories alone."""
+        parts = [
+            CategoryRelations()(cells, list(rows[:, columns].split(counts.tolist())))
+            for _, cells, rows, counts in self._chunks(range(len(self.collection)))
+        ]
+        return torch.cat(parts)
 
-        return self.table(("relations", first, second), computed)
+    def _chunks(self, rows: range) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
+        """A few photos at a time: their place in `rows`, cells, memberships and region counts."""
+        memberships, counts = self.memberships
+        bounds = F.pad(counts.cumsum(0), (1, 0))
+        for at in range(0, len(rows), PHOTOS_PER_CHUNK):
+            part = rows[at : at + PHOTOS_PER_CHUNK]
+            cells = self.collection.take(CELLS, torch.arange(part.start, part.stop))
+            regions = memberships[bounds[part.start] : bounds[part.stop]]
+            yield slice(at, at + len(part)), cells, regions, counts[part.start : part.stop]
 
     def grids(self, side: int, treatment: Treatment, photos: slice) -> Tensor:
         """(side^2, C, photos): the mean classification vector in each cell."""
-        memberships, counts = self.memberships
-        ends, grids = counts.cumsum(0), []
-        rows = range(len(counts))[photos]
-        for first in range(rows.start, rows.stop, PHOTOS_PER_CHUNK):
-            chunk = slice(first, min(first + PHOTOS_PER_CHUNK, rows.stop))
-            starts = ends[chunk] - counts[chunk]
-            shares = memberships[starts[0] : ends[chunk][-1]] / 255
+        rows, device = range(len(self.collection))[photos], self.collection.device
+        grids = torch.empty(side * side, len(self.categories), len(rows), device=device)
+        for place, cells, memberships, counts in self._chunks(rows):
+            shares = memberships / 255
             weights = treatment.weights(shares, self.categories)[:, None]
             weighted = F.pad(treatment.vectors(shares, self.categories), (0, 1), value=1) * weights
-            cells = self.collection.vectors(CELLS)[chunk] + (starts - starts[0])[:, None, None]
-            means = grid_sums(cells, weighted, side)
-            grids.append((means[..., :-1] / means[..., -1:]).permute(1, 2, 0))
-        return torch.cat(grids, dim=2)
+            means = grid_sums(cells + (counts.cumsum(0) - counts)[:, None, None], weighted, side)
+            grids[..., place] = (means[..., :-1] / means[..., -1:]).permute(1, 2, 0)
+        return grids

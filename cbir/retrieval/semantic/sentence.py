@@ -73,12 +73,10 @@ class _Truth:
         return self.of(_thing(node), amount, place)
 
     def _cover(self, category: str, place: str | None) -> Tensor:
-        def table() -> Tensor:
-            return (
-                self.photos.grids(PLACE_SIDE, Treatment(), slice(None)).transpose(0, 1).contiguous()
-            )
-
-        grid = self.photos.table("places", table)[self.photos.categories.index(category)]
+        table = self.photos.table(
+            "places", lambda: self.photos.grids(PLACE_SIDE, Treatment(), slice(None))
+        )
+        grid = table[:, self.photos.categories.index(category)]
         weights = (
             place_named(place).flatten().to(grid.device) if place else torch.ones_like(grid[:, 0])
         )
@@ -113,10 +111,10 @@ class _Truth:
                 return reduce(CONNECTIVES[node.data], truths)
             return truths[0] * self.of(node)
 
-        relations = self.photos.relations(str(first), str(second))
+        a, b = str(first), str(second)
         if relation == "next to":
-            return _saturating(relations[:, 0, 0, 1] / 255, HALF_TOUCHING)
-        over, under = relations[:, 1, 0, 1] / 255, relations[:, 1, 1, 0] / 255
+            return _saturating(self.photos.relation(0, a, b), HALF_TOUCHING)
+        over, under = self.photos.relation(1, a, b), self.photos.relation(1, b, a)
         return (
             _saturating(over, HALF_ABOVE) * over.square() / (over.square() + under.square() + 1e-9)
         )

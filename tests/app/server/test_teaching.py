@@ -87,7 +87,9 @@ def test_it_is_stored_while_indexing_runs_and_labels_photos_added_later(cbir, in
 def test_marks_add_up_and_a_forgotten_category_leaves_nothing(index):
     first, second, third = surest(index, "tree")
     index.teach("canopy", [first, second])
+    index.session(where="canopy")
     index.teach("canopy", [third], no=[second])
+    index.session(where="canopy")
     photos = LabelledPhotos.of(index.collection)
     memberships = [
         photos.layout(index.collection.row_of_path(path)).memberships[region, -1] > 0.6

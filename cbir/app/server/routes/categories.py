@@ -29,15 +29,11 @@ def complete(
 def teach(name: Name, lesson: Lesson, library: TheLibrary, _: TheSnapshot) -> Taught:
     """Teaches a category from marked regions, and from any that taught it before."""
     yes, no = ([(one.photo, one.region) for one in marks] for marks in (lesson.yes, lesson.no))
-    with library.teaching:
-        assert library.snapshot is not None  # the latest, which cannot change meanwhile
-        return Taught(name=library.snapshot.index.teach(name, yes, no))
+    return Taught(name=library.change_categories(lambda index: index.teach(name, yes, no)))
 
 
 @router.delete("/categories/{name}")
 def forget(name: Name, library: TheLibrary, _: TheSnapshot) -> Reply:
     """Removes a taught category."""
-    with library.teaching:
-        assert library.snapshot is not None
-        library.snapshot.index.forget(name)
+    library.change_categories(lambda index: index.forget(name))
     return Reply()

@@ -74,7 +74,7 @@ const showTaught = whenChanged((taught) => byId("taught").replaceChildren(...tau
 export function drawLesson() {
   const [yes, no] = [marked("yes").length, marked("no").length];
   const count = yes + no ? `Marked: ${yes} yes, ${no} no` : "";
-  byId("lesson-count").textContent = teaching ? "Learning, and labelling your photos…" : count;
+  byId("lesson-count").textContent = teaching ? "Learning…" : count;
   byId("clear-lesson").hidden = teaching || !(yes + no);
   byId("teach").disabled = teaching || !(yes + no);
   showTaught(state.status.categories.filter((category) => category.marks !== null));
