@@ -162,6 +162,7 @@ def serve(
         int, Option(min=0, max=65535, metavar="N", help="On this machine; 0 picks a free one.")
     ] = DEFAULT_PORT,
     descriptors: Descriptors = None,
+    weights: Annotated[str | None, Option(metavar="NAME", help=WEIGHTS_HELP)] = None,
     index_folder: IndexFolder = None,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
@@ -175,7 +176,7 @@ def serve(
 
         if descriptors is not None:
             search_config(preset_names(descriptors))  # a mistyped name is told now
-        serve(Library(user_path(folder), index_folder, descriptors), listener, browser)
+        serve(Library(user_path(folder), index_folder, descriptors, weights), listener, browser)
 
 
 @app.command()

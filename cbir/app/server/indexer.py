@@ -9,9 +9,11 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from threading import Thread, Timer
+from threading import Thread
 from typing import Any
 
+from cbir.app.exits import INTERRUPTED
+from cbir.app.server.deadline import exit_within
 from cbir.errors import CbirError
 from cbir.progress import WATCHERS, say
 
@@ -26,17 +28,14 @@ def _tell(**news: Any) -> None:
 def _stop_with_the_server() -> None:
     os.read(sys.stdin.fileno(), 1)
     _thread.interrupt_main()
-    # A download, say, does not notice the interruption. The store survives any ending.
-    deadline = Timer(SECONDS_TO_COMMIT, os._exit, (1,))
-    deadline.daemon = True
-    deadline.start()
+    exit_within(SECONDS_TO_COMMIT, INTERRUPTED)
 
 
-def _index(root: str, folder: str, descriptors: str) -> None:
+def _index(root: str, folder: str, descriptors: str, weights: str) -> None:
     from cbir.api import Index
 
     WATCHERS.append(lambda task, done, total: _tell(task=task, done=done, total=total))
-    update = Index.build(root, descriptors or None, folder).update
+    update = Index.build(root, descriptors or None, folder, weights=weights or None).update
     assert update is not None
     update.tell_skipped()
     say(f"Indexed {update.summary()}")

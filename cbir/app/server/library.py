@@ -1,12 +1,14 @@
 """The folder that is being served: its latest snapshot, and the indexing that renews it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock, Thread
 from typing import TypeVar
+
+import torch
 
 from cbir.api import Index
 from cbir.app.server.background import BackgroundIndexing
@@ -19,17 +21,34 @@ from cbir.store import DamagedIndex, Store
 from cbir.store.search_setup import SearchSetup
 
 SECONDS_BETWEEN_LOOKS = 1.0
-# Until indexing ends, each snapshot trains maps of its own. They take at most this share of time.
-SHARE_FOR_SNAPSHOTS = 0.1
+# Until indexing ends, each snapshot trains maps of its own. So they get this share of the time,
+# unless the photos have multiplied.
+SHARE_FOR_SNAPSHOTS, GROWTH = 0.1, 3
 
 Result = TypeVar("Result")
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """While indexing fills the cores, several threads would mostly wait for one another."""
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(cores)
+
+
 class Library:
     def __init__(
-        self, root: Path, index_folder: str | None = None, descriptors: str | None = None
+        self,
+        root: Path,
+        index_folder: str | None = None,
+        descriptors: str | None = None,
+        weights: str | None = None,
     ) -> None:
-        self.root, self.store, self.descriptors = root, Store.of(root, index_folder), descriptors
+        self.root, self.store = root, Store.of(root, index_folder)
+        self.descriptors, self.weights = descriptors, weights
         self.store.exists()  # another program's file, or a newer index, is refused now
         self.snapshot: Snapshot | None = None  # None until there is a photo to show
         self._teaching = Lock()  # held while the snapshot's categories change
@@ -38,6 +57,8 @@ class Library:
         self._error: str | None = None
         self._lock, self._closed = Lock(), False
         self._ranker, self._labeller = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        for worker in (self._ranker, self._labeller):
+            worker.submit(torch.get_num_threads).result()  # a thread keeps what it first reads
 
     def in_turn(self, work: Callable[[], Result]) -> Result:
         """One ranking already uses every core, and methods do not guard their caches."""
@@ -77,7 +98,8 @@ class Library:
             if not rescan:
                 with suppress(DamagedIndex):  # indexing repairs it
                     self._take_snapshot()
-            if rescan or not self.snapshot or self.snapshot.index.is_behind(self.descriptors):
+            index = self.snapshot and self.snapshot.index
+            if rescan or self.weights or not index or index.is_behind(self.descriptors):
                 self._index()
         except (CbirError, OSError) as error:
             self._error = printable(str(error))
@@ -87,18 +109,25 @@ class Library:
         with self._lock:
             if self._closed:
                 return
-            run = self._run = BackgroundIndexing(self.root, self.store.folder, self.descriptors)
-        pause, taken_at = SECONDS_BETWEEN_LOOKS, 0
-        while not run.finished(within=pause):
-            started, done = time.monotonic(), run.news.get("done", 0)
-            with suppress(DamagedIndex):
-                if done != taken_at and not self._closed and self._take_snapshot(if_grown=True):
-                    taken_at = done
-            pause = SECONDS_BETWEEN_LOOKS + (time.monotonic() - started) / SHARE_FOR_SNAPSHOTS
+            options = self.descriptors, self.weights
+            run = self._run = BackgroundIndexing(self.root, self.store.folder, *options)
+        with _one_thread():
+            self._follow(run)
         if not self._closed:
             self._take_snapshot()
             if "error" in run.news:
                 raise CbirError(run.news["error"])
+
+    def _follow(self, run: BackgroundIndexing) -> None:
+        taken_at, due = 0, 0.0
+        while not run.finished(within=SECONDS_BETWEEN_LOOKS):
+            started, done = time.monotonic(), run.news.get("done", 0)
+            if self._closed or done == taken_at or (started < due and done < GROWTH * taken_at):
+                continue
+            with suppress(DamagedIndex):
+                if self._take_snapshot(if_grown=True):
+                    taken_at = done
+            due = started + (time.monotonic() - started) / SHARE_FOR_SNAPSHOTS
 
     def _take_snapshot(self, if_grown: bool = False) -> bool:
         if SearchSetup.read(self.store) is None:

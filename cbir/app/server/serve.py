@@ -9,6 +9,7 @@ from threading import Thread
 import uvicorn
 
 from cbir.app.server.application import application
+from cbir.app.server.deadline import exit_within
 from cbir.app.server.library import Library
 from cbir.progress import say
 
@@ -39,3 +40,4 @@ def serve(library: Library, listener: socket.socket, browser: bool) -> None:
         if browser:
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         server.run([listener])
+    exit_within(SECONDS_TO_FINISH_REQUESTS, 0)
