@@ -104,6 +104,9 @@ class Library:
         except (CbirError, OSError) as error:
             self._error = printable(str(error))
             say(f"error: {error}")
+        except Exception as error:
+            self._error = f"it failed with {type(error).__name__}; the server's log says more"
+            raise
 
     def _index(self) -> None:
         with self._lock:

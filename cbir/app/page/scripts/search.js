@@ -21,7 +21,9 @@ async function load(id) {
 
 /** If another tab got there first, its search is shown; a `harmless` change is then made to it. */
 function change(send, { harmless = false } = {}) {
+  const meantFor = state.search.id;
   return inTurn(async () => {
+    if (state.search.id !== meantFor) return;
     const attempt = async () => {
       const { id, revision } = state.search;
       update({ search: await send(`/searches/${id}`, revision) });
@@ -49,10 +51,11 @@ export const configure = (settings, options) =>
   change((path, revision) => request("PATCH", path, { revision, ...settings }), options);
 
 export function startSearch(settings = {}, { view = "find", replace = false } = {}) {
+  const from = state.view;
   return inTurn(async () => {
     const search = await request("POST", "/searches", { method: state.search?.method, ...settings });
     state.search = search;
-    go({ view, search: search.id }, { replace });
+    go({ view: state.view === from ? view : state.view, search: search.id }, { replace });
   });
 }
 

@@ -9,8 +9,9 @@ async function searchBy(files) {
   if (!files.length || !state.search) return;
   const limit = state.status.max_upload_bytes;
   if (files.some((file) => file.size > limit)) return tell(`A picture may have at most ${limit / 1e6} MB.`);
-  // Rounds of marks would drown the picture, so those stay behind in their own search.
-  if (state.search.round > 1) await startSearch();
+  // Rounds of marks, words or a sketch would drown the picture, so they stay in their own search.
+  const { round, where, text, targets } = state.search;
+  if (round > 1 || where || text || targets.length) await startSearch();
   else go({ view: "find" });
   for (const file of files) await addPicture(file);
 }

@@ -42,8 +42,10 @@ function fromServer({ photo, regions, canvas, weight }) {
 }
 
 const send = coalesced(async () => {
+  const [id] = JSON.parse(agreed);
+  if (state.search.id !== id) return;
   await configure({ targets: sketch.targets.filter((one) => !isBlank(one)).map(forServer) });
-  agreed = signature(state.search);
+  if (state.search.id === id) agreed = signature(state.search);
 });
 
 /** Takes the search's sketch if that has changed by other means than painting here. */
