@@ -20,11 +20,12 @@ Peer = Callable[[Tensor, int], np.ndarray]  # from the vectors and the epochs to
 
 def xpysom(vectors: Tensor, epochs: int) -> np.ndarray:
     som = XPySom(SIDE, SIDE, vectors.shape[1], sigmaN=FINAL_SIGMA, random_seed=0, xp=np)
-    return som.train(vectors.numpy(), epochs).get_weights()
+    som.train(vectors.numpy(), epochs)
+    return som.get_weights()
 
 
 def torchsom(vectors: Tensor, epochs: int) -> np.ndarray:
-    # Its default batch of 5 vectors is several times slower.
+    # Its default batch of 5 vectors is six times slower.
     som = SOM(SIDE, SIDE, vectors.shape[1], epochs, batch_size=256, sigma=SIDE / 4, device="cpu")
     som.fit(vectors, verbose=False)
     return som.weights.detach().numpy()
@@ -39,7 +40,7 @@ def minisom(vectors: Tensor, epochs: int) -> np.ndarray:
 # With the number of vectors that each gets through in a few seconds.
 PEERS: dict[str, tuple[Peer, int]] = {
     "XPySom": (xpysom, 30_000),
-    "torchsom": (torchsom, 3072),
+    "torchsom": (torchsom, 15_360),
     "MiniSom": (minisom, 1500),
 }
 
@@ -49,6 +50,7 @@ def run(bench: Bench) -> Iterator[Row]:
     seconds, codebook = timed_tssom(vectors, SIDE, times=3)
     errors = map_errors(vectors, codebook, SIDE)
     for name, (train, part) in PEERS.items():
+        train(vectors[:256], 1)  # late imports and first allocations
         if bench.full:
             theirs, weights = timed(partial(train, vectors, EPOCHS))
             their_errors = map_errors(vectors, torch.tensor(weights).flatten(0, 1).float(), SIDE)

@@ -8,7 +8,7 @@ import fastersom
 import torch
 from torch import Tensor
 
-from benchmarks.bench import Bench, Row, median_seconds, timed
+from benchmarks.bench import Bench, Row, timed
 from benchmarks.crops import crop_vectors
 from benchmarks.maps import EPOCHS, FINAL_SIGMA, map_errors, timed_tssom
 
@@ -27,7 +27,7 @@ def extrapolated_peer(vectors: Tensor, codebook: Tensor, side: int, batch: int) 
     """Its searches alone, one an epoch and one for the labels, from a part of one."""
     som = fastersom.SOM.from_weights(codebook, side, side, device="cpu", batch_size=batch)
     part = vectors[:DEFAULT_BATCH]
-    seconds = median_seconds(partial(som.predict, part), 1 if side > 64 else 5)
+    seconds = min(timed(partial(som.predict, part))[0] for _ in range(2))
     return seconds * (EPOCHS + 1) * len(vectors) / len(part)
 
 
@@ -37,7 +37,7 @@ def run(bench: Bench) -> Iterator[Row]:
         for name in DESCRIPTORS:
             vectors = described[name].float()
             dim = vectors.shape[1]
-            seconds, codebook = timed_tssom(vectors, side, times=3 if dim == 80 else 1)
+            seconds, codebook = timed_tssom(vectors, side, times=5 if dim == 80 else 3)
             # A seeded run repeats, so the errors of the last whole one still hold.
             record = bench.work / f"fastersom-{fastersom.__version__}-{name}-{side}.json"
             if bench.full or (side, dim) == (64, 80):
