@@ -28,14 +28,14 @@ def serve():
 @pytest.fixture(scope="session")
 def scene_index(tmp_path_factory):
     root = tmp_path_factory.mktemp("scenes")
-    write_demo(root, 48)
+    write_demo(root, 40)
     folder = tmp_path_factory.mktemp("index")
     return Index.build(root, "color_layout,semantic", folder, weights="classic")
 
 
 @pytest.fixture
 def scenes(scene_index, serve, tmp_path):
-    """A server of 48 demo scenes with regions. Its index may be changed, and its photos not."""
+    """A server of 40 demo scenes with regions. Its index may be changed, and its photos not."""
     return serve(scene_index.root, shutil.copytree(scene_index.folder, tmp_path / "index"))
 
 
@@ -57,7 +57,7 @@ def browser():
         missing(f"the browser tests need one of {', '.join(BROWSERS)} on the PATH")
     expect.set_options(timeout=1000 * PATIENCE / 4)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture

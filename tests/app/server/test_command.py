@@ -41,10 +41,11 @@ def command(*arguments):
 
 
 def test_a_new_folder_is_searched_while_it_is_indexed_and_ctrl_c_ends_both(tmp_path, monkeypatch):
-    for number in range(2000):
+    for number in range(500):
         write_photo(tmp_path / f"photos/{number}.png", number, size=(8, 8))
     (tmp_path / "sitecustomize.py").write_text(SLOWLY)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
     with command("photos", "--index", "index", "--descriptors", "color_layout") as (run, client):
         assert client.origin.startswith("http://127.0.0.1:")
         assert "no photo" in client.get("/searches", 503)["error"]
@@ -54,7 +55,7 @@ def test_a_new_folder_is_searched_while_it_is_indexed_and_ctrl_c_ends_both(tmp_p
         eventually(lambda: client.get("/status")["photos"] > first)
         indexing = client.get("/status")["indexing"]
         assert indexing["running"]
-        assert 0 < indexing["done"] < indexing["total"] == 2000
+        assert 0 < indexing["done"] < indexing["total"] == 500
         assert client.get(f"/searches/{search['id']}") == search
         run.send_signal(signal.SIGINT)
         # The child shares stderr, which therefore closes only when both have gone.

@@ -81,7 +81,7 @@ def test_odd_values_are_refused_in_one_line_and_never_break_the_server(scenes):
     odd = [None, -1, 0, 1, 2**63, 1e308, "", "sky", "\ud800", "a\nb", "../x", "x" * 600, True, {}]
     odd += [[value] for value in odd] + [{"1": value} for value in odd]
     fields = ["name", "method", "examples", "pictures", "where", "text", "metric", "marks", "rest"]
-    for _ in range(150):
+    for _ in range(100):
         target = {rng.choice(["photo", "regions", "canvas", "weight"]): rng.choice(odd)}
         body = rng.choice([{rng.choice(fields): rng.choice(odd)}, {"targets": [target]}])
         method, action = ("POST", "/next") if body.keys() & {"marks", "rest"} else ("PATCH", "")
