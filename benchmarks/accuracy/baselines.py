@@ -8,14 +8,16 @@ from cbir.retrieval import LinearSVM, RadialSVM, Rocchio
 
 METHODS = {"rocchio": Rocchio, "svm": LinearSVM, "svm_rbf": RadialSVM}
 EMPHASES: list[dict[str, float]] = [
-    {"dinov2": last, "dinov2_*": inner} for last, inner in ((1, 1), (6, 6), (24, 12))
+    {"dinov2": 9, "dinov2_*": 7},
+    {"dinov2": 36, "dinov2_*": 28},
+    {"dinov2_*": 7},
+    {"*_color": 1, "color_layout": 1, "region_shape": 1},
 ]
-EMPHASES += [{"dominant_color": 0.2, "color_layout": 0.2, "region_shape": 0.2, "*_color": 2}]
-SVM: dict[str, list[Any]] = {"balanced": [False], "background": [50], "emphasis": EMPHASES}
+SVM: dict[str, list[Any]] = {"balanced": [False], "background": [0], "emphasis": EMPHASES}
 CHOICES: dict[str, dict[str, list[Any]]] = {
-    "rocchio": {"repulsion": [0.5, 8, 30], "examples": [0.2], "emphasis": EMPHASES},
+    "svm_rbf": {"gamma": [0.5, 2], "cost": [1, 10], **SVM},
     "svm": {"cost": [0.3, 3], **SVM},
-    "svm_rbf": {"gamma": [0.25, 1], "cost": [1, 10], **SVM},
+    "rocchio": {"repulsion": [8, 300], "examples": [0.2], "emphasis": EMPHASES},
 }
 
 

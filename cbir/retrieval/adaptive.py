@@ -23,8 +23,7 @@ MARKS_THAT_FIT_THE_SETTINGS = 160
 SIGNAL, NOISE = 0.25, 0.008
 SIGNAL_FREEDOM, NOISE_FREEDOM = 0.5, 1.5
 BEST_ANCHORED = 0.7  # how likely it is that the anchors' best photo is relevant
-LINEAR_NOISE = 0.1
-LEAST_SHORTLIST, PHOTOS_PER_SHORTLISTED = 768, 250
+LEAST_SHORTLIST, PHOTOS_PER_SHORTLISTED = 1024, 250
 FLOATS_PER_CHUNK = {"cpu": 1 << 21, "cuda": 1 << 27}
 
 
@@ -32,11 +31,11 @@ class Adaptive(Method):
     """Regresses 1 for relevant and 0 for irrelevant on the photos' whitened descriptors.
 
     The kernel is exp(-`sharpness` x the weighted mean of the descriptors' gaps), each gap in
-    standard deviations. The weights start at the prior, which `prior` amends, and `steps` steps
-    fit them and the share of mistakes to each query; `freedom` is the deviation of a weight's
-    logarithm. A linear model picks a `shortlist` of photos, by default 1 in 250 and at least 768,
-    and the process scores those. Until a photo is relevant, the search is PicSOM's breadth-first
-    one.
+    standard deviations. The weights start at the prior, which `prior` amends, and `steps` steps fit
+    them and the share of mistakes to each query; `freedom` is the deviation of a weight's
+    logarithm. The prediction's linear part picks a `shortlist` of photos, by default 1 in 250 and
+    at least 1,024, and the process scores those. Until a photo is relevant, the search is PicSOM's
+    breadth-first one.
     """
 
     def __init__(
@@ -122,11 +121,11 @@ class Adaptive(Method):
             gaps, targets[:, first], graded[:, first], self.prior, self.freedom, self.steps
         )
         scaled = marked * settings.rates[:, None, self.directions.owners]
-        products, total = scaled @ marked.mT, settings.rates.sum(dim=1)[:, None, None]
-        noise = settings.noise / settings.signal
-        alphas = coefficients(kernel_of(products - total), targets, graded, noise)
-        linear = coefficients(products / total, targets, graded, noise + LINEAR_NOISE)
-        return settings.rates, alphas, ((linear[:, None] @ scaled) / total)[:, 0]
+        total = settings.rates.sum(dim=1)[:, None, None]
+        kernel = kernel_of((scaled @ marked.mT).sub_(total))
+        alphas = coefficients(kernel, targets, graded, settings.noise / settings.signal)
+        # The prediction's slope where each cosine is a half, as it is about for likely photos.
+        return settings.rates, alphas, (alphas[:, None] @ scaled * (-total / 2).exp())[:, 0]
 
     def _shortlisted(
         self, queries: QueryBatch, slopes: Tensor, expected: Tensor | None, count: int

@@ -1,10 +1,11 @@
 """What today's interactive systems do: Rocchio's rule, and support vector machines."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from cbir.errors import require_count, require_number
 from cbir.indexing.collection import Collection
@@ -15,7 +16,20 @@ from cbir.retrieval.method import Method
 from cbir.retrieval.prior import by_pattern
 
 # Each descriptor's share of the squared distance, by pattern; 1 unless it is listed.
-EMPHASIS = {"dinov2": 12, "dinov2_*": 4, "siglip": 12, "timm*": 12}
+EMPHASIS = {
+    "dinov2": 18,
+    "dinov2_*": 14,
+    "siglip": 18,
+    "timm*": 18,
+    "scalable_color": 2,
+    "dominant_color": 0.2,
+    "color_layout": 0.3,
+    "region_shape": 0.2,
+}
+# Many queries in a small collection need most pairs of photos in every round.
+QUERIES_WORTH_A_TABLE, MOST_PHOTOS_IN_A_TABLE = 8, 8192
+
+KernelAmong = Callable[[int, Tensor], Tensor]  # of one query, for some of its photos
 
 
 class OnJoinedVectors(Method):
@@ -25,6 +39,8 @@ class OnJoinedVectors(Method):
     length is 1.
     """
 
+    background = 0  # photos drawn at random, which follow the graded ones
+
     def __init__(self, collection: Collection, emphasis: Mapping[str, float] | None = None) -> None:
         super().__init__(collection)
         self.distances = Distances(collection)
@@ -32,6 +48,7 @@ class OnJoinedVectors(Method):
         chosen = {n: by_pattern(EMPHASIS, n) if w is None else w for n, w in given.items()}
         weights = [require_number("an emphasis", w or 1, 1e-6, 1e6) for w in chosen.values()]
         self.weights = torch.tensor(weights, device=collection.device) / sum(weights)
+        self._table: Tensor | None = None
         self._scaling = {}
         for name, weight in zip(collection.descriptors, self.weights, strict=True):
             sample = self.distances.within(name, slice(PHOTOS_IN_THE_SAMPLE))
@@ -45,32 +62,45 @@ class OnJoinedVectors(Method):
         ]
         return torch.cat(parts, dim=-1)
 
-    @abstractmethod
-    def fit(self, queries: QueryBatch, vectors: Tensor, index: Tensor) -> Tensor:
-        """(Q, M + background): a weight for each of the photos `vectors[index]`."""
+    def kernel(self, first: Tensor, second: Tensor) -> Tensor:
+        return first @ second.T
 
     def sums(self, mixing: Tensor, sources: Tensor, photos: Tensor) -> Tensor:
         return (mixing @ sources) @ photos.T
 
-    background = 0  # photos drawn at random, which follow the graded ones
+    @abstractmethod
+    def fit(self, queries: QueryBatch, kernel_among: KernelAmong) -> Tensor:
+        """(Q, M + background): a weight for each graded photo, and each that is drawn."""
 
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
-        every_row = torch.arange(len(self.collection), device=queries.rows.device)
-        drawn = every_row[: self.background].expand(len(queries), -1)  # rows are in hash order
-        sources, index = torch.cat([queries.rows.clamp(min=0), drawn], 1).unique(
-            return_inverse=True
-        )
+        size, device = len(self.collection), queries.rows.device
+        drawn = torch.arange(min(self.background, size), device=device)  # rows are in hash order
+        rows = torch.cat([queries.rows.clamp(min=0), drawn.expand(len(queries), -1)], dim=1)
+        shares_photos = len(queries) >= QUERIES_WORTH_A_TABLE and not queries.outside
+        if shares_photos and size <= MOST_PHOTOS_IN_A_TABLE:
+            scores = self._scores_from_the_table(queries, rows)
+        else:
+            scores = self._scores(queries, rows)
+        return queries.best(scores, count, weights=self.weights.expand(len(queries), -1))
+
+    def _scores(self, queries: QueryBatch, rows: Tensor) -> Tensor:
+        sources, index = rows.unique(return_inverse=True)
         vectors = self.joined(queries, sources)
-        mixing = vectors.new_zeros(len(queries), len(sources))
-        mixing.scatter_add_(1, index, self.fit(queries, vectors, index))
+        weights = self.fit(queries, lambda line, at: self.kernel(*[vectors[index[line, at]]] * 2))
+        mixing = vectors.new_zeros(len(queries), len(sources)).scatter_add_(1, index, weights)
         used = mixing.any(dim=0)
         mixing, vectors = mixing[:, used], vectors[used]
-        scores = [
-            self.sums(mixing, vectors, self.joined(queries, every_row[span]))
-            for span in self.distances.spans(len(vectors))
-        ]
-        weights = self.weights.expand(len(queries), -1)
-        return queries.best(torch.cat(scores, dim=1), count, weights=weights)
+        every_row = torch.arange(len(self.collection), device=rows.device)
+        parts = (self.joined(queries, every_row[s]) for s in self.distances.spans(len(vectors)))
+        return torch.cat([self.sums(mixing, vectors, part) for part in parts], dim=1)
+
+    def _scores_from_the_table(self, queries: QueryBatch, rows: Tensor) -> Tensor:
+        if self._table is None:
+            photos = self.joined(queries, torch.arange(len(self.collection), device=rows.device))
+            self._table = self.kernel(photos, photos)
+        table = self._table
+        weights = self.fit(queries, lambda line, at: table[rows[line, at, None], rows[line, at]])
+        return F.embedding_bag(rows, table, per_sample_weights=weights, mode="sum")
 
 
 class Rocchio(OnJoinedVectors):
@@ -82,7 +112,7 @@ class Rocchio(OnJoinedVectors):
     def __init__(
         self,
         collection: Collection,
-        repulsion: float = 2,
+        repulsion: float = 30,
         examples: float = 0,
         emphasis: Mapping[str, float] | None = None,
     ) -> None:
@@ -90,14 +120,18 @@ class Rocchio(OnJoinedVectors):
         self.repulsion = require_number("repulsion", repulsion, 0, 1e3)
         self.examples = require_number("examples", examples, 0, 1)
 
-    def fit(self, queries: QueryBatch, vectors: Tensor, index: Tensor) -> Tensor:
+    def fit(self, queries: QueryBatch, kernel_among: KernelAmong) -> Tensor:
         first = shares(queries.relevant & queries.starting)
         liked = shares(queries.relevant).lerp(first, self.examples)
         push = self.repulsion * queries.irrelevant.any(dim=1, keepdim=True)
         return liked + push * (liked - shares(queries.irrelevant))
 
+    def kernel(self, first: Tensor, second: Tensor) -> Tensor:
+        return first @ second.T - second.square().sum(dim=1) / 2
+
     def sums(self, mixing: Tensor, sources: Tensor, photos: Tensor) -> Tensor:
-        return super().sums(mixing, sources, photos) - photos.square().sum(dim=1) / 2
+        total = mixing.sum(dim=1, keepdim=True)
+        return super().sums(mixing, sources, photos) - total * photos.square().sum(dim=1) / 2
 
 
 class LinearSVM(OnJoinedVectors):
@@ -111,17 +145,14 @@ class LinearSVM(OnJoinedVectors):
         collection: Collection,
         cost: float = 1,
         balanced: bool = True,
-        background: int = 0,
+        background: int = 50,
         emphasis: Mapping[str, float] | None = None,
     ) -> None:
         super().__init__(collection, emphasis)
         self.cost, self.balanced = require_number("cost", cost, 1e-6, 1e6), bool(balanced)
         self.background = require_count("background", background, least=0)
 
-    def kernel(self, first: Tensor, second: Tensor) -> Tensor:
-        return first @ second.T
-
-    def fit(self, queries: QueryBatch, vectors: Tensor, index: Tensor) -> Tensor:
+    def fit(self, queries: QueryBatch, kernel_among: KernelAmong) -> Tensor:
         from sklearn import config_context
         from sklearn.svm import SVC
 
@@ -132,14 +163,15 @@ class LinearSVM(OnJoinedVectors):
         with config_context(assume_finite=True, skip_parameter_validation=True):
             for line in ((sides > 0).any(dim=1) & (sides < 0).any(dim=1)).nonzero()[:, 0]:
                 (graded,) = sides[line].nonzero(as_tuple=True)
-                marked = vectors[index[line, graded]]
                 machine = SVC(C=self.cost, kernel="precomputed", class_weight=weighting)
-                machine.fit(self.kernel(marked, marked).cpu().numpy(), sides[line, graded].numpy())
+                machine.fit(
+                    kernel_among(int(line), graded).cpu().numpy(), sides[line, graded].numpy()
+                )
                 weights[line] = 0
                 weights[line, graded[machine.support_]] = torch.tensor(
                     machine.dual_coef_[0]
                 ).float()
-        return weights.to(vectors.device)
+        return weights.to(queries.rows.device)
 
 
 class RadialSVM(LinearSVM):
@@ -148,10 +180,10 @@ class RadialSVM(LinearSVM):
     def __init__(
         self,
         collection: Collection,
-        gamma: float = 0.5,
+        gamma: float = 1,
         cost: float = 3,
         balanced: bool = True,
-        background: int = 0,
+        background: int = 50,
         emphasis: Mapping[str, float] | None = None,
     ) -> None:
         super().__init__(collection, cost, balanced, background, emphasis)

@@ -15,9 +15,9 @@ class Belief(NamedTuple):
     axes: int  # the most principal axes that are kept
 
 
-# benchmarks/tuning/prior.py learns the weights and powers. The first pattern that fits counts.
+# benchmarks/accuracy/prior.py learns the weights and powers. The first pattern that fits counts.
 PRIOR = {
-    "dinov2": Belief(13, -0.2, 255),
+    "dinov2": Belief(13, 0.0, 255),  # -0.2 was learnt, but would hide fine differences
     "dinov2_middle": Belief(6, 0.4, 127),
     "dinov2_early": Belief(3.2, 0.7, 95),
     "semantic": Belief(1.3, 0.05, 31),

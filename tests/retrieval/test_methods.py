@@ -143,7 +143,7 @@ def test_knn_ignores_feedback(collection):
 @every_method
 def test_a_batch_gives_each_query_its_own_result(collection, kind):
     method = kind(collection)
-    queries = [query_of(*random_marks(seed)) for seed in range(5)]
+    queries = [query_of(*random_marks(seed)) for seed in range(6)]
     queries += [Query(), query_of([3]), query_of(irrelevant=[4, 5])]
     together = method.rank(QueryBatch.of(queries, collection), 20).rows
     assert together.tolist() == [rank(method, query).rows[0].tolist() for query in queries]

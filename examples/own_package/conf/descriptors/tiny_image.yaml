@@ -1,0 +1,3 @@
+tiny_image:
+  _target_: mine.descriptor.TinyImage
+  side: 4
