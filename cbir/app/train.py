@@ -12,7 +12,7 @@ from cbir.app.launch import trainer_options
 from cbir.app.script import Photos, describe_model, run_folder, run_script
 from cbir.config import build
 from cbir.indexing.collection import Collection, Quantised
-from cbir.indexing.experiment_models import trained_model
+from cbir.indexing.experiment_models import first_vectors, trained_model
 from cbir.models import Quantiser
 from cbir.progress import progress, say
 from cbir.tables import plain_table, print_table
@@ -47,24 +47,26 @@ def train_quantisers(config: DictConfig) -> None:
 
     from cbir.training import loop
     from cbir.training.board import log_hparams
-    from cbir.training.pictures import ModelPictures
+    from cbir.training.pictures import PROJECTOR_PHOTOS, ModelPictures
 
     logger = TensorBoardLogger(run_folder(), name="", version="", default_hp_metric=False)
-    models = collection.quantised(kind)
-    say("Drawing the models for TensorBoard")
-    vectors = {name: collection.vectors(name) for name in models}
-    errors = {}
-    for name, quantised in models.items():
-        by_pass = rule_for(quantised.model).final_errors(quantised.model, vectors[name])
-        errors[name] = by_pass[quantised.model.total_passes]
+    pictures = ModelPictures(logger.experiment, collection.thumbnail, photos.name)
+
+    def train_and_draw(name: str) -> dict[str, float]:
+        """One descriptor at a time is in memory. Returns the final errors."""
+        quantised = model_for(collection, kind, name)
+        model, vectors = quantised.model, first_vectors(collection, name, len(collection))
+        by_pass = rule_for(model).final_errors(model, vectors)
         if name not in trained:
-            say(f"{name}: reusing {kind} ({describe_model(quantised.model.settings)})")
+            say(f"{name}: reusing {kind} ({describe_model(model.settings)})")
             for step, values in by_pass.items():
                 logger.log_metrics({f"{name}/{tag}": value for tag, value in values.items()}, step)
-    pictures = ModelPictures(logger.experiment, collection.thumbnail, photos.name)
-    for name, quantised in models.items():
-        pictures.log_model(name, quantised.model, quantised.levels)
-    pictures.log_projector(vectors, collection.paths())
+        pictures.log_model(name, model, quantised.levels)
+        return by_pass[model.total_passes]
+
+    errors = {name: train_and_draw(name) for name in collection.descriptors}
+    shown = {name: first_vectors(collection, name, PROJECTOR_PHOTOS) for name in errors}
+    pictures.log_projector(shown, collection.paths())
     tags = list(next(iter(errors.values())))
     means = {tag.partition("/")[0]: fmean(one[tag] for one in errors.values()) for tag in tags}
     log_hparams(logger.experiment, photos.hparams(config), means)

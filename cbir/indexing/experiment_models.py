@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
 from cbir.errors import CbirError
@@ -21,6 +22,11 @@ Build = Callable[[int, int], Quantiser]  # from the number of vectors and their 
 Fit = Callable[[Quantiser, Tensor, Callable[[], None]], object]
 
 
+def first_vectors(collection: Collection, name: str, count: int) -> Tensor:
+    """Unlike `Collection.vectors`, this does not keep every descriptor in memory at once."""
+    return collection.take(name, torch.arange(min(count, len(collection))))
+
+
 def trained_model(
     collection: Collection,
     name: str,
@@ -32,8 +38,7 @@ def trained_model(
 
     `choose` makes it the one that `latest_model` gives.
     """
-    vectors = collection.vectors(name)
-    model = build(*vectors.shape)
+    model = build(len(collection), first_vectors(collection, name, 1).shape[1])
     key = digest(model.kind, model.settings, collection.stages[name], collection.fingerprint)
     record = new_record(key, "experiment", model, collection, name)
     stored = find_model(collection, lambda candidate: candidate.key == key)
@@ -52,6 +57,7 @@ def trained_model(
                     put_model(index, record, weight_arrays(model))
                 saved_at = time.monotonic()
 
+        vectors = first_vectors(collection, name, len(collection))
         fit(model, vectors, checkpoint)
         if (done := int(model.passes_done)) < model.total_passes:
             checkpoint(now=True)
