@@ -70,8 +70,7 @@ class LBG(Quantiser):
     def search(self, vectors: Tensor) -> UnitSearch:
         if self.size > MAX_SIZE_SEARCHED_WHOLE:
             return self.search_at(len(self.sizes) - 1, vectors)
-        self.check_shape(vectors)
-        return UnitSearch.exhaustive(vectors, self.size, self.centre)
+        return self.search_under(None, -1, vectors)
 
     def forward(self, vectors: Tensor, level: int = -1) -> Tensor:
         return self.search(vectors).nearest(self.bins)[0]

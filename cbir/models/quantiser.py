@@ -83,16 +83,24 @@ class Quantiser(nn.Module, ABC):
     def windows(self, level: int) -> Tensor:
         """(parent units, K): the units of `level` that are searched under each parent."""
 
-    def searches(self, vectors: Tensor) -> Iterator[UnitSearch]:
-        """Each level's search in turn. A level's codebook is read when the next is asked for."""
+    def search_under(self, parents: Tensor | None, level: int, vectors: Tensor) -> UnitSearch:
+        """`parents` are the vectors' units on the level above, if there is one."""
         self.check_shape(vectors)
-        search = UnitSearch.exhaustive(vectors, len(self.codebooks[0]), self.centre)
-        yield search
-        for level, above in enumerate(self.codebooks[:-1], start=1):
-            parents = search.nearest(above)[0]
-            del search  # it holds a copy of the vectors
-            search = UnitSearch(vectors, parents, self.windows(level), self.centre)
-            yield search
+        if parents is None:
+            return UnitSearch.exhaustive(vectors, len(self.codebooks[level]), self.centre)
+        return UnitSearch(vectors, parents, self.windows(level), self.centre)
+
+    def searches(self, vectors: Tensor) -> Iterator[UnitSearch]:
+        """Each level's search in turn. A level's codebook is read when the next is asked for.
+
+        A search holds a copy of the vectors, so let go of it before asking for the next.
+        """
+        parents = None
+        for level, codebook in enumerate(self.codebooks):
+            yield (search := self.search_under(parents, level, vectors))
+            if level + 1 < len(self.codebooks):
+                parents = search.nearest(codebook)[0]
+            del search
 
     def search_at(self, level: int, vectors: Tensor) -> UnitSearch:
         return next(islice(self.searches(vectors), level, None))

@@ -105,8 +105,9 @@ class TSSOM(Quantiser):
     def place(self, vectors: Tensor) -> list[Placement]:
         """A unit's label is the nearest vector whose window holds it, else its parent's label."""
         placements: list[Placement] = []
-        for level, search in enumerate(self.searches(vectors)):
-            placement = Placement.found_by(search, self.codebooks[level])
+        for level, codebook in enumerate(self.codebooks):
+            above = placements[-1].units if level else None
+            placement = Placement.found_by(self.search_under(above, level, vectors), codebook)
             if level:
                 parent_side, step = (
                     self.levels[level - 1],

@@ -111,8 +111,11 @@ class BatchSOM(Rule[TSSOM]):
 
     @classmethod
     def final_errors(cls, model: TSSOM, vectors: Tensor) -> dict[int, dict[str, float]]:
-        levels = enumerate(model.searches(vectors))
-        return {(level + 1) * model.passes: _errors(model, level, one) for level, one in levels}
+        searches = model.searches(vectors)
+        return {
+            (level + 1) * model.passes: _errors(model, level, next(searches))
+            for level in range(len(model.levels))
+        }
 
 
 def _errors(som: TSSOM, level: int, search: UnitSearch) -> dict[str, float]:

@@ -15,7 +15,7 @@ from cbir.training.ranks import ALONE, Ranks
 Model = TypeVar("Model", bound=Quantiser)
 
 # A coarse level only starts the next one off, so a sample of the vectors serves for it.
-LEAST_SAMPLE = 8192
+LEAST_SAMPLE, MOST_SAMPLE = 1 << 13, 1 << 18
 SAMPLED_PER_UNIT = 32
 
 
@@ -45,7 +45,7 @@ class Rule(ABC, Generic[Model]):
 
     def search_for(self, level: int, units: int) -> UnitSearch:
         """The search of `level`, among as many vectors as training `units` units needs."""
-        share = max(LEAST_SAMPLE, SAMPLED_PER_UNIT * units) / self.count
+        share = min(max(LEAST_SAMPLE, SAMPLED_PER_UNIT * units), MOST_SAMPLE) / self.count
         if share > 0.5 or units == len(self.model.codebook):
             share = 1
         if share != self._share:
