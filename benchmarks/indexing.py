@@ -58,15 +58,20 @@ def index_seconds(files: list[Path]) -> float:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    files = bench.photos("corel1k")[:: 1 if bench.full else 2]
+    files = bench.photos("corel1k")
     index_seconds(files[:4])  # imports and weights, which the peer's time leaves out too
-    ours = index_seconds(files)
+    same = fast_dtype(CPU)
+    loop = timm_loop(same, files)
+    turns = [(index_seconds(files), timed(loop)[0]) for _ in range(3 if bench.full else 1)]
+    ours, theirs = map(min, zip(*turns, strict=True))
     name = f"indexing {len(files):,} photos with `descriptors=full`"
-    for dtype in dict.fromkeys([fast_dtype(CPU), torch.float32]):
-        same = dtype == fast_dtype(CPU)
-        part = files if same or bench.full else files[: 2 * BATCH_SIZE]
-        theirs = timed(timm_loop(dtype, part))[0] * len(files) / len(part)
-        peer = f"timm loop, {str(dtype).removeprefix('torch.')}, batches of {BATCH_SIZE}"
-        peer += "" if part is files else f", extrapolated from {len(part)}"
-        quality = "the same precision" if same else "more precise than cbir's backbone"
-        yield Row(name, ours, peer, theirs, quality, as_cost=True)
+    yield Row(name, ours, _peer(same), theirs, "the same precision", as_cost=True)
+    if same != torch.float32:
+        part = files if bench.full else files[: 2 * BATCH_SIZE]
+        theirs = timed(timm_loop(torch.float32, part))[0] * len(files) / len(part)
+        peer = _peer(torch.float32) + ("" if bench.full else f", extrapolated from {len(part)}")
+        yield Row(name, ours, peer, theirs, "the peer is more precise", as_cost=True)
+
+
+def _peer(dtype: torch.dtype) -> str:
+    return f"timm loop, {str(dtype).removeprefix('torch.')}, batches of {BATCH_SIZE}"
