@@ -44,6 +44,7 @@ Descriptors = Annotated[
 Images = Annotated[list[str], Argument(metavar="IMG...", help="Image files.")]
 WEIGHTS_HELP = "The region classifiers: dinov2, classic (which works offline) or a file."
 Weights = Annotated[str, Option(metavar="NAME", help=WEIGHTS_HELP)]
+IndexWeights = Annotated[str | None, Option(metavar="NAME", help=WEIGHTS_HELP)]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
@@ -53,7 +54,7 @@ HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 def index(
     folder: Folder,
     descriptors: Descriptors = None,
-    weights: Annotated[str | None, Option(metavar="NAME", help=WEIGHTS_HELP)] = None,
+    weights: IndexWeights = None,
     index_folder: IndexFolder = None,
     as_json: AsJson = False,
 ) -> None:
@@ -162,7 +163,7 @@ def serve(
         int, Option(min=0, max=65535, metavar="N", help="On this machine; 0 picks a free one.")
     ] = DEFAULT_PORT,
     descriptors: Descriptors = None,
-    weights: Annotated[str | None, Option(metavar="NAME", help=WEIGHTS_HELP)] = None,
+    weights: IndexWeights = None,
     index_folder: IndexFolder = None,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
@@ -227,7 +228,7 @@ def regions(
 ) -> None:
     """Draw each photo's regions and their categories, and write them as JSON."""
     with quick_imports():
-        from cbir.app.region_commands import label_photos
+        from cbir.app.regions_command import label_photos
 
     photos = label_photos(images, weights, out)
     if as_json:
@@ -259,7 +260,7 @@ def teach(
     With --out, it goes into a copy of --weights, and may be taught from its name alone.
     """
     with quick_imports():
-        from cbir.app.region_commands import region_marks, teach_index, teach_weights
+        from cbir.app.teach_command import region_marks, teach_index, teach_weights
 
     marks = region_marks(yes or (), no or ())
     if out is None:

@@ -15,6 +15,15 @@ APPLICATION_ID = int.from_bytes(b"cbin", "big")
 FORMAT_VERSION = 1
 SECONDS_TO_WAIT = 30
 
+_IF_DAMAGED = "; move it away to go on without its searches and categories"
+_IF_READ_ONLY = "; copy the index to a folder of your own, and name that with --index"
+REMEDIES = {
+    sqlite3.SQLITE_CORRUPT: _IF_DAMAGED,
+    sqlite3.SQLITE_NOTADB: _IF_DAMAGED,
+    sqlite3.SQLITE_READONLY: _IF_READ_ONLY,
+    sqlite3.SQLITE_CANTOPEN: _IF_READ_ONLY,
+}
+
 STATEMENTS = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
@@ -58,8 +67,7 @@ class Notebook:
                 self._prepare(db)
                 yield db
         except sqlite3.DatabaseError as error:
-            damaged = error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-            remedy = "; move it away to go on without its searches and categories" * damaged
+            remedy = REMEDIES.get(error.sqlite_errorcode & 0xFF, "")  # the rest is a subcode
             raise CbirError(f"cannot {action} {self.file}: {error}{remedy}") from error
 
     def _prepare(self, db: sqlite3.Connection) -> None:

@@ -160,9 +160,10 @@ class Editing:
                 "targets": targets,
                 "round": len(search.rounds),
                 "shown": map(Photo.of, present(search.rounds[-1].shown)),
+                "marked": len(search.rounds[-1].marks),
                 "grades": {photo.id: grades[photo].name.lower() for photo in present(grades)},
                 "found": map(Photo.of, present(found)),
-                "lost": [replies.shown(one.path) for one in found if one not in self.open.rows],
+                "lost": [replies.escaped(one.path) for one in found if one not in self.open.rows],
                 "weights": search.rounds[-1].weights,
             }
         )

@@ -43,7 +43,8 @@ class Guard:
                 headers.update(HEADERS)
                 headers.setdefault("Cache-Control", "no-store")
                 if not refused and self._is_token(request.query_params.get("token")):
-                    cookie = f"{self.cookie}={self.token}; Path=/; HttpOnly; SameSite=Strict"
+                    # A page that was opened from a file is reloaded without a strict cookie.
+                    cookie = f"{self.cookie}={self.token}; Path=/; HttpOnly; SameSite=Lax"
                     headers.append("Set-Cookie", cookie)
             await send(message)
 

@@ -14,8 +14,8 @@ Grade = Literal["relevant", "irrelevant", "skipped"]
 UNSHOWABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
 
 
-def shown(path: str) -> str:
-    return UNSHOWABLE.sub(lambda match: printable(match[0]), path)
+def escaped(text: str) -> str:
+    return UNSHOWABLE.sub(lambda match: printable(match[0]), text)
 
 
 class Reply(BaseModel):
@@ -32,7 +32,7 @@ class Photo(BaseModel):
 
     @classmethod
     def of(cls, key: PhotoKey) -> "Photo":
-        return cls(id=key.id, path=shown(key.path))
+        return cls(id=key.id, path=escaped(key.path))
 
 
 class Photos(Reply):
@@ -106,6 +106,7 @@ class Search(Reply):
     metric: str
     round: int = Field(description="The open round's number, from 1.")
     shown: list[Photo] = Field(description="The open round's photos, best first.")
+    marked: int = Field(description="How many marks the open round holds, which undo drops.")
     grades: dict[int, Grade] = Field(description="Each graded photo's last grade, by id.")
     found: list[Photo]
     lost: list[str] = Field(description="Photos that were found, and have left the index.")

@@ -2,13 +2,9 @@
 
 from typing import Annotated, Literal
 
-from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
-from starlette.exceptions import HTTPException
 
-from cbir.app.server.library import Library
 from cbir.app.server.replies import Grade
-from cbir.app.server.snapshot import Snapshot
 from cbir.regions.layout import RASTER
 from cbir.retrieval.semantic.language import MAX_CHARACTERS
 
@@ -20,20 +16,6 @@ RegionNumber = Annotated[int, Field(ge=0, lt=MAX_REGIONS)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_CHARACTERS)]
 CanvasRow = Annotated[str, StringConstraints(max_length=50 * RASTER)]
-
-
-async def _library(request: Request) -> Library:
-    return request.app.state.library
-
-
-async def _snapshot(request: Request) -> Snapshot:
-    if snapshot := request.app.state.library.snapshot:
-        return snapshot
-    raise HTTPException(503, "no photo has been described yet")
-
-
-TheLibrary = Annotated[Library, Depends(_library)]
-TheSnapshot = Annotated[Snapshot, Depends(_snapshot)]
 
 
 class Body(BaseModel):

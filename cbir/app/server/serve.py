@@ -1,14 +1,14 @@
 """Runs the server until it is interrupted."""
 
 import secrets
+import signal
 import socket
-import webbrowser
-from contextlib import closing, suppress
-from threading import Thread
+from contextlib import closing, nullcontext, suppress
 
 import uvicorn
 
 from cbir.app.server.application import application
+from cbir.app.server.browser import opened_in_browser
 from cbir.app.server.deadline import exit_within
 from cbir.app.server.library import Library
 from cbir.progress import say
@@ -33,11 +33,11 @@ def serve(library: Library, listener: socket.socket, browser: bool) -> None:
     (host, port), token = listener.getsockname(), secrets.token_urlsafe(24)
     server = http_server(library, token, port)
     address = f"http://{host}:{port}/?token={token}"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up too
     with closing(library), suppress(KeyboardInterrupt):
         library.start()
         say(f"Serving {library.root} at this address, until Ctrl-C:")
         print(address, flush=True)
-        if browser:
-            Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        server.run([listener])
+        with opened_in_browser(address) if browser else nullcontext():
+            server.run([listener])
     exit_within(SECONDS_TO_FINISH_REQUESTS, 0)

@@ -10,6 +10,7 @@ from tests.app.server.serving import PATIENCE, Served
 from tests.photos import write_classes
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+LOCAL = ("http://127.0.0.1:", "file:")
 
 
 @pytest.fixture
@@ -33,9 +34,18 @@ def scene_index(tmp_path_factory):
     return Index.build(root, "color_layout,semantic", folder, weights="classic")
 
 
+@pytest.fixture(scope="session")
+def scenes(scene_index, tmp_path_factory):
+    """A shared server of 40 demo scenes with regions."""
+    folder = shutil.copytree(scene_index.folder, tmp_path_factory.mktemp("shared") / "index")
+    served = Served(scene_index.root, folder)
+    yield served
+    served.stop()
+
+
 @pytest.fixture
-def scenes(scene_index, serve, tmp_path):
-    """A server of 40 demo scenes with regions. Its index may be changed, and its photos not."""
+def own_scenes(scene_index, serve, tmp_path):
+    """The same, with an index that may be changed."""
     return serve(scene_index.root, shutil.copytree(scene_index.folder, tmp_path / "index"))
 
 
@@ -66,7 +76,7 @@ def visit(serve, browser):
     context, errors = browser.new_context(viewport={"width": 1280, "height": 800}), []
     context.on("console", lambda message: message.type == "error" and errors.append(message.text))
     context.on("weberror", lambda error: errors.append(error.error.stack))
-    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or errors.append(r.url))
+    context.on("request", lambda r: r.url.startswith(LOCAL) or errors.append(r.url))
 
     def open_tab(address):
         page = context.new_page()
@@ -74,7 +84,10 @@ def visit(serve, browser):
         page.locator("body.ready").wait_for()
         return page
 
-    open_tab.errors = errors
+    def expect_refusals(status):
+        errors[:] = [error for error in errors if f"status of {status}" not in error]
+
+    open_tab.expect_refusals = expect_refusals
     yield open_tab
     context.close()
     assert errors == []

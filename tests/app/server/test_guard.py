@@ -28,7 +28,7 @@ def test_nobody_is_answered_without_the_token(stranger):
 def test_the_token_becomes_a_cookie_of_this_port(colours, stranger):
     headers = stranger.get(colours.address).headers
     assert headers["set-cookie"].startswith(f"cbir-token-{colours.origin.rpartition(':')[2]}=")
-    assert "HttpOnly; SameSite=Strict" in headers["set-cookie"]
+    assert "HttpOnly; SameSite=Lax" in headers["set-cookie"]
     assert "default-src 'none'" in headers["content-security-policy"]
     assert [stranger.get(place).status_code for place in PLACES] == [200] * len(PLACES)
 

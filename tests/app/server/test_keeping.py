@@ -10,7 +10,10 @@ import pytest
 
 from cbir import CbirError, Index
 from cbir.data.label_file import read_label_file
+from cbir.retrieval import Verdict
+from cbir.retrieval.open_search import OpenSearch
 from cbir.retrieval.photo_keys import PhotoKey, locate
+from cbir.retrieval.saved_search import SavedSearch
 from cbir.store.notebook import Notebook
 from tests.app.server.serving import paths
 from tests.photos import photo_bytes, write_photo
@@ -65,12 +68,20 @@ def test_keys_follow_the_bytes_through_any_shuffle_of_names(photos):
         }
 
 
-def test_an_edited_photo_is_still_the_one_that_was_found(photos):
+def test_an_edited_photo_is_the_same_one_and_a_deleted_copy_is_not_its_twin(photos):
+    (photos / "copy.png").write_bytes((photos / "red/1.png").read_bytes())
     collection = Index.build(photos, "color_layout", "index").collection
-    key = PhotoKey.at(collection, 0)
-    write_photo(photos / key.path, 99)
-    collection = Index.build(photos, index="index").collection
-    assert collection.path(locate([key], collection)[key]) == key.path
+    edited, original, copy = (
+        PhotoKey.at(collection, collection.row_of_path(name))
+        for name in ("red/0.png", "red/1.png", "copy.png")
+    )
+    marks = {edited: Verdict.RELEVANT, original: Verdict.IRRELEVANT, copy: Verdict.RELEVANT}
+    search = SavedSearch("knn").marked(marks)
+    write_photo(photos / edited.path, 99)
+    (photos / "copy.png").unlink()
+    opened = OpenSearch(search, Index.build(photos, index="index").collection)
+    assert [photo.path for photo in opened.present(opened.search.found())] == [edited.path]
+    assert opened.search.grades()[original] == Verdict.IRRELEVANT
 
 
 def test_every_export_names_the_same_photos_whatever_they_are_called(serve, photos, tmp_path):

@@ -2,14 +2,18 @@
 
 import json
 import re
+import webbrowser
 import zipfile
 from pathlib import Path
+from queue import Queue
+from urllib.request import url2pathname
 
 import pytest
 from playwright.sync_api import expect
 
 from cbir import Index
-from tests.app.server.serving import eventually, paths
+from cbir.app.server.browser import opened_in_browser
+from tests.app.server.serving import PATIENCE, eventually, paths
 from tests.photos import write_photo
 
 SEND_FILE = """([kind, bytes]) => {
@@ -59,14 +63,29 @@ def click_region(page, served, photo, holder):
     return number
 
 
+def test_the_browser_is_given_a_private_file_and_no_token(colours, visit, monkeypatch):
+    monkeypatch.setattr(webbrowser, "open", (opened := Queue()).put)
+    with opened_in_browser(colours.address):
+        given = opened.get(timeout=PATIENCE)
+        file = Path(url2pathname(given.removeprefix("file://")))
+        assert colours.token not in given
+        assert file.parent.stat().st_mode & 0o077 == 0
+        page = visit(given)
+    assert not file.exists()
+    assert "token" not in page.url
+    assert page.reload().status == 200
+
+
 def test_find(colours, visit):
     page = visit(colours.address)
-    assert "token" not in page.url
     first = names(page, "#round")
     reds = [name for name in first if name.startswith("red/")]
     for name in reds:
         button(page, name).first.click()
     button(page, "Next round").click()
+    page.locator("body:not(.busy)").wait_for()
+    page.locator("#next").dispatch_event("click", {"detail": 2})  # a slow double click's end
+    page.locator("body:not(.busy)").wait_for()
     expect(page.locator("#round-title")).to_have_text("Round 2")
     assert all(name.startswith("red/") for name in names(page, "#round")[: 20 - len(reds)])
     assert names(page, "#tray") == reds[::-1]
@@ -86,6 +105,10 @@ def test_find(colours, visit):
     assert [grades[str(colours.id_of(second[at]))] for at in (0, 1, 6)] == [
         "irrelevant", "relevant", "skipped",
     ]  # fmt: skip
+    page.keyboard.press("a")
+    page.keyboard.press("u")
+    expect(page.locator("#toast")).to_contain_text("Undo again to drop this round and its 20 marks")
+    assert len(stored(colours, page)["found"]) == len(reds) + 21
     page.keyboard.press("u")
     expect_photos(page, "#round", second)
     expect(page.locator("#round [aria-pressed=true]")).to_have_count(1)
@@ -93,6 +116,10 @@ def test_find(colours, visit):
     expect(page.locator("#round [aria-pressed=true]")).to_have_count(0)
     assert stored(colours, page)["method"] == "picsom"
 
+    button(page, "See all that were found").click()
+    page.locator("#found-photos .face").last.dblclick()
+    expect_photos(page, "#tray", [second[1], *reds[:0:-1]])
+    page.keyboard.press("Escape")
     page.locator("#tray .face").first.click()
     button(page, "More like this").click()
     expect(page.locator("#query")).to_have_text("Like this")
@@ -108,6 +135,12 @@ def test_find_by_a_dropped_or_pasted_picture(colours, visit):
         assert names(page, "#round") == [hit.path for hit in colours.index.session(outside).next()]
         button(page, "Remove: Your picture").click()
         expect(page.locator("#query")).to_be_empty()
+    button(page, "Next round").click()
+    expect(page.locator("#round-title")).to_have_text("Round 2")
+    page.evaluate(SEND_FILE, ["drop", list(b"no picture")])
+    expect(page.locator("#toast")).to_contain_text("Cannot read outside.png")
+    assert stored(colours, page)["round"] == 2
+    visit.expect_refusals(400)
     button(page, "Paint").click()
     expect(page.locator("#no-regions")).to_contain_text("--weights classic")
 
@@ -189,12 +222,12 @@ def test_paint(scenes, visit):
     assert expect_results()["where"] == "not road"
 
 
-def test_inspect_and_teach(scenes, visit):
-    search = scenes.start(where="mostly tree")
+def test_inspect_and_teach(own_scenes, visit):
+    search = own_scenes.start(where="mostly tree")
     photo = search["shown"][0]["id"]
-    page = visit(f"{scenes.address}#view=inspect&search={search['id']}")
+    page = visit(f"{own_scenes.address}#view=inspect&search={search['id']}")
     expect(page.locator("#legend")).to_contain_text("Tree")
-    number = click_region(page, scenes, photo, "#specimen")
+    number = click_region(page, own_scenes, photo, "#specimen")
     page.get_by_label("Category name").fill("Tall Thing")
     button(page, "Teach").click()
     expect(page.locator(f"[data-region='{number}']")).to_have_accessible_name(re.compile("tall"))
@@ -205,10 +238,12 @@ def test_inspect_and_teach(scenes, visit):
     expect(page.locator("#offers li")).to_have_text(["tall thing"])
     page.keyboard.press("Escape")
     button(page, "Inspect").click()
-    for _ in range(2):
-        page.get_by_role("button", name="Delete tall thing").click()
+    button(page, "Delete tall thing").dblclick()
+    page.locator("body:not(.busy)").wait_for()
+    assert "tall_thing" in json.dumps(own_scenes.get("/status"))
+    button(page, "Delete tall thing: click again to confirm").click()
     expect(page.locator("#taught")).to_be_empty()
-    assert "tall_thing" not in json.dumps(scenes.get("/status"))
+    assert "tall_thing" not in json.dumps(own_scenes.get("/status"))
 
 
 def test_keep(serve, visit, photos, cbir):
@@ -237,7 +272,8 @@ def test_keep(serve, visit, photos, cbir):
     page.get_by_text("<b>mine</b>").click()
     expect_photos(page, "#tray", found[::-1])
     button(page, "Save or export").click()
-    for kind in ("zip", "txt", "csv"):
+    page.get_by_label("Search name").fill("<i>never saved")
+    for kind in ("csv", "zip", "txt"):
         with page.expect_download() as download:
             page.locator(f"[data-kind={kind}]").click()
         download.value.save_as(Path(f"found.{kind}").absolute())
@@ -246,12 +282,19 @@ def test_keep(serve, visit, photos, cbir):
     assert Path("found.txt").read_text().splitlines() == [str(photos / name) for name in found]
     settings = ["descriptors=color_layout", "method=knn", "index=index", "out=out"]
     cbir("evaluate", f"data.root={photos}", "data.labels=found.csv", *settings)
-    assert json.loads(Path("out/results.json").read_text())["classes"]["<b>mine</b>"]["size"] == 3
+    assert (
+        json.loads(Path("out/results.json").read_text())["classes"]["<i>never saved"]["size"] == 3
+    )
 
     page.keyboard.press("Escape")
     (photos / "moved.png").unlink()
     page.locator("#tray").get_by_role("button", name="moved.png", exact=True).click()
     expect(page.locator("#viewer-problem")).to_contain_text("moved or deleted since it was indexed")
+
+    (after.folder / "cbir-notebook.sqlite").write_bytes(b"damaged" * 1000)
+    page.reload()
+    expect(page.locator("#waiting")).to_contain_text("move it away")
+    visit.expect_refusals(400)
 
 
 def test_two_tabs_lose_no_mark(colours, visit):
@@ -266,8 +309,7 @@ def test_two_tabs_lose_no_mark(colours, visit):
     first.locator("#next").dispatch_event("click")
     expect(first.locator("#toast")).to_contain_text("another tab")
     expect(first.locator("#tray .tile")).to_have_count(2)
-    assert all("409" in error for error in visit.errors)
-    visit.errors.clear()
+    visit.expect_refusals(409)
 
 
 def test_every_view_fits_a_phone_and_names_its_controls(scenes, visit):

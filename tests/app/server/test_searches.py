@@ -89,15 +89,15 @@ def test_of_simultaneous_changes_exactly_one_is_kept(colours):
     assert [photo["id"] for photo in found] == [statuses.index(200) + 1]
 
 
-def test_old_unnamed_searches_make_room_and_named_ones_stay(scenes, monkeypatch):
+def test_old_unnamed_searches_make_room_and_named_ones_stay(own_scenes, monkeypatch):
     monkeypatch.setattr(searches, "UNNAMED_SEARCHES_KEPT", 2)
-    named, oldest = scenes.start(name="keep"), scenes.start(where="sky")
-    worked_on = [scenes.start(where=word) for word in ("sand", "tree")]
+    named, oldest = own_scenes.start(name="keep"), own_scenes.start(where="sky")
+    worked_on = [own_scenes.start(where=word) for word in ("sand", "tree")]
     for _ in range(3):
-        scenes.start()
-    listed = [search["id"] for search in scenes.get("/searches")["searches"]]
+        own_scenes.start()
+    listed = [search["id"] for search in own_scenes.get("/searches")["searches"]]
     assert listed == [search["id"] for search in (*reversed(worked_on), named)]
-    scenes.get(f"/searches/{oldest['id']}", 404)
+    own_scenes.get(f"/searches/{oldest['id']}", 404)
 
 
 def test_sketches_and_sentences_agree_with_a_session(scenes):

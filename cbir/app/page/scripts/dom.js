@@ -33,9 +33,17 @@ export function whenChanged(draw) {
   };
 }
 
+/** Returns the function that fills a <select> with names. */
+export const options = (select, label) =>
+  whenChanged((names) => select.replaceChildren(...names.map((name) => element("option", { value: name }, label(name)))));
+
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+/** A letter's shortcut: not with a modifier, and not again while it is held. */
+export const plainKey = ({ key, ctrlKey, metaKey, altKey, repeat }) =>
+  ctrlKey || metaKey || altKey || repeat ? null : key.toLowerCase();
 
 /** Makes a group one tab stop, within which the arrows move. `columns` gives a row's length. */
 export function arrowKeys(group, selector, columns = () => 1) {

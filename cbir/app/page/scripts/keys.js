@@ -1,25 +1,23 @@
 // Keys that work anywhere on the page. Tiles, the map and the canvas handle their own.
 
-import { ARROWS, byId } from "./dom.js";
+import { ARROWS, byId, plainKey } from "./dom.js";
 import { VIEWS } from "./navigation.js";
 import { go, state } from "./state.js";
 
 const BUTTONS = {
-  find: { n: "next", u: "undo" },
+  find: { a: "mark-all", n: "next", u: "undo" },
   map: { "+": "zoom-in", "=": "zoom-in", "-": "zoom-out" },
   paint: { u: "undo-paint" },
 };
 const ARROW_TARGETS = { find: "#round .face", map: "#map-frame", paint: "#canvas", inspect: "#specimen path" };
 
-export const plainKey = (event) => (event.ctrlKey || event.metaKey || event.altKey ? null : event.key.toLowerCase());
-
 function onKey(event) {
   const typing = event.target.matches("input:not([type]), select");
   if (!state.view || typing || event.defaultPrevented || document.querySelector("dialog[open]")) return;
-  const undoing = (event.ctrlKey || event.metaKey) && event.key === "z";
+  const undoing = (event.ctrlKey || event.metaKey) && event.key === "z" && !event.repeat;
   const key = undoing ? "u" : plainKey(event);
   const button = BUTTONS[state.view]?.[key];
-  if (button) event.repeat || byId(button).click();
+  if (button) byId(button).click();
   else if (VIEWS[key - 1]) go({ view: VIEWS[key - 1] });
   else if (key === "/") byId("words").focus();
   else if (key === "?") byId("keys").showModal();

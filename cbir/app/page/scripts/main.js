@@ -1,4 +1,4 @@
-import { byId } from "./dom.js";
+import { setUpDialogs } from "./dialogs.js";
 import { setUpFeedback } from "./find/feedback.js";
 import { setUpPictures } from "./find/pictures.js";
 import { setUpQuery } from "./find/query.js";
@@ -14,6 +14,7 @@ import { setUpMap } from "./map/view.js";
 import { tellRefusals } from "./messages.js";
 import { followAddress, setUpNavigation } from "./navigation.js";
 import { setUpPaint } from "./paint/view.js";
+import { ignoreRepeatedPresses } from "./presses.js";
 import { reloadSearch } from "./search.js";
 import { state } from "./state.js";
 import { followStatus, refreshStatus } from "./status.js";
@@ -24,6 +25,8 @@ history.replaceState(null, "", `/${location.hash}`);
 
 tellRefusals();
 drawIcons();
+ignoreRepeatedPresses();
+setUpDialogs();
 setUpNavigation();
 setUpKeys();
 setUpViewer();
@@ -39,12 +42,6 @@ setUpInspect();
 setUpSearches();
 setUpExport();
 followStatus(followAddress);
-
-for (const dialog of document.querySelectorAll("dialog")) {
-  dialog.querySelector("[data-close]").onclick = () => dialog.close();
-  dialog.setAttribute("closedby", "any");
-}
-byId("open-keys").onclick = () => byId("keys").showModal();
 
 // Another tab may have marked or taught meanwhile.
 document.addEventListener("visibilitychange", () => {

@@ -4,14 +4,16 @@ import { prose } from "./text.js";
 
 let timer;
 let waitingFor = 0;
+const toast = byId("toast");
+
+export const hush = () => toast.togglePopover(false);
 
 export function tell(message) {
-  const toast = byId("toast");
-  toast.togglePopover(false); // shown anew, it lies above any dialog
+  hush(); // shown anew, it lies above any dialog
   toast.showPopover();
   toast.replaceChildren(...prose(message));
   clearTimeout(timer);
-  timer = setTimeout(() => toast.hidePopover(), 3000 + 50 * message.length);
+  timer = setTimeout(hush, 3000 + 50 * message.length);
 }
 
 export async function whileBusy(promise) {

@@ -18,7 +18,7 @@ export function regionPicture({ width, height, regions }, choose) {
       onkeydown: (event) => {
         if (event.key !== " " && event.key !== "Enter") return;
         event.preventDefault();
-        choose(number);
+        if (!event.repeat) choose(number);
       },
     }),
   );

@@ -4,6 +4,7 @@ import { get, request } from "./api.js";
 import { whileBusy } from "./messages.js";
 import { go, state, update } from "./state.js";
 
+export const GRADE_KEYS = { s: "skipped", x: "irrelevant" };
 const STALE = 409;
 
 let queue = Promise.resolve();
@@ -42,6 +43,7 @@ function change(send, { harmless = false } = {}) {
 const post = (action, body, options) =>
   change((path, revision) => request("POST", `${path}/${action}`, { revision, ...body }), options);
 
+export const allSent = () => queue;
 export const openSearch = (id) => inTurn(() => load(id));
 export const reloadSearch = () => inTurn(() => load(state.search.id));
 export const nextRound = (rest) => post("next", { rest });
@@ -50,18 +52,20 @@ export const undoRound = () => post("undo", {});
 export const configure = (settings, options) =>
   change((path, revision) => request("PATCH", path, { revision, ...settings }), options);
 
-export function startSearch(settings = {}, { view = "find", replace = false } = {}) {
+const sendPicture = (file) => (path, revision) =>
+  request("POST", `${path}/pictures?${new URLSearchParams({ revision, name: file.name })}`, file);
+
+export const addPicture = (file) => change(sendPicture(file));
+
+/** If the `picture` is refused, the present search stays open. */
+export function startSearch(settings = {}, { view = "find", replace = false, picture } = {}) {
   const from = state.view;
   return inTurn(async () => {
-    const search = await request("POST", "/searches", { method: state.search?.method, ...settings });
+    let search = await request("POST", "/searches", { method: state.search?.method, ...settings });
+    if (picture) search = await sendPicture(picture)(`/searches/${search.id}`, search.revision);
     state.search = search;
     go({ view: state.view === from ? view : state.view, search: search.id }, { replace });
   });
-}
-
-export function addPicture(file) {
-  const query = (revision) => new URLSearchParams({ revision, name: file.name });
-  return change((path, revision) => request("POST", `${path}/pictures?${query(revision)}`, file));
 }
 
 export function gradeOf(id) {
@@ -70,15 +74,17 @@ export function gradeOf(id) {
   return grades[id] ?? (examples.some((photo) => photo.id === id) ? "relevant" : null);
 }
 
-/** Gives the photo this grade, or takes the grade back if the photo has it. */
-export async function toggleGrade(id, wanted = "relevant") {
-  const mark = { grade: gradeOf(id) === wanted ? null : wanted };
-  unsent.set(id, mark);
+/** A grade of null takes theirs back. */
+export async function setGrade(ids, grade) {
+  const mark = { grade };
+  for (const id of ids) unsent.set(id, mark);
   update();
   try {
-    await post("marks", { marks: { [id]: mark.grade } }, { harmless: true });
+    await post("marks", { marks: Object.fromEntries(ids.map((id) => [id, grade])) }, { harmless: true });
   } finally {
-    if (unsent.get(id) === mark) unsent.delete(id);
+    for (const id of ids) if (unsent.get(id) === mark) unsent.delete(id);
     update();
   }
 }
+
+export const toggleGrade = (id, grade = "relevant") => setGrade([id], gradeOf(id) === grade ? null : grade);

@@ -19,6 +19,12 @@ function progressText({ task, done, total }) {
   return `Described ${done.toLocaleString("en")} of ${counted(total, "photo")}`;
 }
 
+function drawWaiting(problem) {
+  byId("waiting-title").textContent = problem ? "This folder cannot be searched" : "Opening your photos";
+  byId("waiting-text").replaceChildren(...prose(problem ?? "You can search as soon as the first few are described."));
+  byId("waiting-retry").hidden = !problem;
+}
+
 function draw({ indexing, edition, photos, folder }) {
   const { running, task, done, total, error } = indexing;
   const banner = byId("indexing");
@@ -28,26 +34,22 @@ function draw({ indexing, edition, photos, folder }) {
   byId("indexing-text").replaceChildren(
     ...prose(error ? `Indexing stopped: ${error}` : progressText(indexing) + searchable),
   );
-  byId("indexing-retry").hidden = byId("waiting-retry").hidden = !error;
+  byId("indexing-retry").hidden = !error;
   const bar = byId("indexing-bar");
   bar.hidden = !running;
   if (task === "Describing" && done < total) bar.value = done / total;
   else bar.removeAttribute("value");
 
-  byId("waiting-title").textContent = error ? "These photos could not be indexed" : "Opening your photos";
-  byId("waiting-text").replaceChildren(...prose(error ?? "You can search as soon as the first few are described."));
+  drawWaiting(error);
   byId("collection").textContent = `${counted(photos, "photo")} in ${folder.split(/[\\/]/).pop()}`;
   byId("collection").title = folder;
   byId("rescan").disabled = running;
 }
 
-export const refreshStatus = coalesced(async () => {
+async function refresh() {
   clearTimeout(timer);
   const earlier = state.status?.edition;
-  const status = await get("/status").catch((error) => {
-    if (error instanceof Refusal) byId("indexing").hidden = true;
-    throw error;
-  });
+  const status = await get("/status");
   draw(status);
   update({ status });
   if (status.indexing.running) timer = setTimeout(refreshStatus, POLL_MS);
@@ -55,8 +57,19 @@ export const refreshStatus = coalesced(async () => {
     rescanning = false;
     if (status.indexing.outcome) tell(`Indexed ${status.indexing.outcome}`);
   }
-  if (status.edition !== earlier && status.edition) await (state.search ? reloadSearch() : onReady());
-});
+  if (!state.search) await onReady();
+  else if (status.edition && status.edition !== earlier) await reloadSearch();
+}
+
+/** With no search on show, a refusal stays on the page, since there is nothing else to see. */
+export const refreshStatus = coalesced(() =>
+  refresh().catch((error) => {
+    if (!(error instanceof Refusal)) throw error;
+    byId("indexing").hidden = true;
+    if (state.search) throw error;
+    drawWaiting(error.message);
+  }),
+);
 
 async function rescan() {
   await request("POST", "/indexing");
@@ -64,9 +77,10 @@ async function rescan() {
   await refreshStatus();
 }
 
-/** Calls `ready` once there are photos to search. */
+/** Calls `ready` with each status until a search is open. */
 export function followStatus(ready) {
   onReady = ready;
-  for (const id of ["rescan", "indexing-retry", "waiting-retry"]) byId(id).onclick = rescan;
+  byId("rescan").onclick = byId("indexing-retry").onclick = rescan;
+  byId("waiting-retry").onclick = () => (state.status?.indexing.error ? rescan() : refreshStatus());
   refreshStatus();
 }

@@ -9,6 +9,8 @@ export const titled = (name) => capitalised(name.split("_").map(spelt).join(" ")
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
-/** A message of the server's, with its `commands` set as code. */
+/** A message of the server's, with its `commands` and >>mistakes<< set apart. */
 export const prose = (message) =>
-  capitalised(message).split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
+  capitalised(message)
+    .split(/`(.*?)`|>>(.*?)<</s)
+    .map((part, at) => (at % 3 && part !== undefined ? element(at % 3 === 1 ? "code" : "mark", {}, part || "…") : (part ?? "")));

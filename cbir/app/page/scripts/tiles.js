@@ -1,14 +1,12 @@
 // Grids of photos that can be marked, and strips of photos to choose from.
 
-import { arrowKeys, columnsOf, element, whenChanged } from "./dom.js";
+import { arrowKeys, columnsOf, element, plainKey, whenChanged } from "./dom.js";
 import { icon } from "./icons.js";
-import { plainKey } from "./keys.js";
-import { gradeOf, toggleGrade } from "./search.js";
+import { GRADE_KEYS, gradeOf, toggleGrade } from "./search.js";
 import { photoAddress, watch } from "./state.js";
 import { openViewer } from "./viewer.js";
 
 const BADGES = { relevant: "check", irrelevant: "close", skipped: "minus" };
-const GRADE_KEYS = { s: "skipped", x: "irrelevant" };
 
 /** `node` has a child of the class "badge". */
 export function showGrade(node, grade) {

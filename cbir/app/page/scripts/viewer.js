@@ -1,10 +1,10 @@
 // The large view.
 
 import { get } from "./api.js";
-import { ARROWS, byId } from "./dom.js";
-import { plainKey } from "./keys.js";
+import { closeDialogs } from "./dialogs.js";
+import { ARROWS, byId, plainKey } from "./dom.js";
 import { startFromPhoto } from "./paint/sketch.js";
-import { gradeOf, startSearch, toggleGrade } from "./search.js";
+import { GRADE_KEYS, gradeOf, startSearch, toggleGrade } from "./search.js";
 import { go, photoAddress, state, watch } from "./state.js";
 
 let photos = [];
@@ -30,6 +30,7 @@ export async function showLarge(image, id) {
 function drawGrade() {
   const grade = photos[at] && gradeOf(photos[at].id);
   byId("viewer-mark").ariaPressed = grade === "relevant";
+  byId("viewer-reject").ariaPressed = grade === "irrelevant";
   byId("viewer-skip").ariaPressed = grade === "skipped";
 }
 
@@ -58,12 +59,13 @@ export function openViewer(among, id) {
 
 export function setUpViewer() {
   const leaving = (action) => () => {
-    byId("viewer").close();
+    closeDialogs();
     return action(photos[at]);
   };
   byId("viewer-previous").onclick = () => show(at - 1);
   byId("viewer-next").onclick = () => show(at + 1);
   byId("viewer-mark").onclick = () => toggleGrade(photos[at].id);
+  byId("viewer-reject").onclick = () => toggleGrade(photos[at].id, "irrelevant");
   byId("viewer-skip").onclick = () => toggleGrade(photos[at].id, "skipped");
   byId("viewer-like").onclick = leaving((photo) => startSearch({ examples: [photo.id] }));
   byId("viewer-inspect").onclick = leaving((photo) => go({ view: "inspect", photo: photo.id }));
@@ -74,7 +76,7 @@ export function setUpViewer() {
   addEventListener("keydown", (event) => {
     if (!byId("viewer").open) return;
     if (ARROWS[event.key]) show(at + ARROWS[event.key][0]);
-    else if (plainKey(event) === "s") byId("viewer-skip").click();
+    else if (GRADE_KEYS[plainKey(event)]) toggleGrade(photos[at].id, GRADE_KEYS[plainKey(event)]);
   });
   watch(drawGrade);
 }

@@ -2,8 +2,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from cbir.app.server.replies import Completions, Reply, Taught, shown
-from cbir.app.server.requests import Lesson, Name, TheLibrary, TheSnapshot
+from cbir.app.server.dependencies import TheLibrary, TheSnapshot
+from cbir.app.server.replies import Completions, Reply, Taught, escaped
+from cbir.app.server.requests import Lesson, Name
 from cbir.errors import CbirError
 from cbir.retrieval.semantic.completion import completions
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
@@ -21,7 +22,7 @@ def complete(
     try:
         parse(text, categories)
     except CbirError as error:
-        problem = shown(str(error))
+        problem = escaped(str(error))
     return Completions(problem=problem, completions=completions(text, categories))
 
 

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Response
 from starlette.responses import StreamingResponse
 
 from cbir.app.server import export
+from cbir.app.server.dependencies import TheSearch
 from cbir.app.server.editing import Editing
 from cbir.app.server.files import file_problem
-from cbir.app.server.replies import ExportPlan, LeftOut, shown
-from cbir.app.server.routes.searches import TheSearch
+from cbir.app.server.replies import ExportPlan, LeftOut, escaped
 from cbir.errors import CbirError
 
 FORMATS = ["txt", "csv", "zip"]
@@ -30,9 +30,11 @@ def plan(editing: TheSearch) -> ExportPlan:
     found, left_out = _found(editing), []
     for path, problem in found.items():
         if problem:
-            left_out.append(LeftOut(path=shown(path), reason=problem, formats=FORMATS))
+            left_out.append(LeftOut(path=escaped(path), reason=problem, formats=FORMATS))
         elif export.has_line_break(str(editing.index.root / path)):
-            left_out.append(LeftOut(path=shown(path), reason="holds a line break", formats=["txt"]))
+            left_out.append(
+                LeftOut(path=escaped(path), reason="holds a line break", formats=["txt"])
+            )
     return ExportPlan(photos=list(found.values()).count(None), left_out=left_out)
 
 

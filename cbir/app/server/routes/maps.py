@@ -1,12 +1,11 @@
-import math
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 from starlette.exceptions import HTTPException
 
+from cbir.app.server.dependencies import TheLibrary, TheSnapshot
 from cbir.app.server.editing import Editing
 from cbir.app.server.replies import MapWindow, Photo, Photos
-from cbir.app.server.requests import TheLibrary, TheSnapshot
 from cbir.models import Placement
 from cbir.models.tssom import MAX_SIDE
 from cbir.retrieval.photo_keys import PhotoKey
@@ -41,7 +40,7 @@ def window(
     search: str | None = None,
 ) -> MapWindow:
     """A rectangle of units, cut at the map's border. Level 0 is the top."""
-    side = math.isqrt(len(placement.labels))
+    side = snapshot.sides[descriptor][level]
     part = slice(row, row + rows), slice(column, column + columns)
     relevance = None
     if search is not None:

@@ -4,9 +4,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Path, Response
 from starlette.exceptions import HTTPException
 
+from cbir.app.server.dependencies import TheLibrary, TheSnapshot
 from cbir.app.server.files import file_problem
-from cbir.app.server.replies import PhotoFile, Region, Regions, shown
-from cbir.app.server.requests import MAX_ID, TheLibrary, TheSnapshot
+from cbir.app.server.replies import PhotoFile, Region, Regions, escaped
+from cbir.app.server.requests import MAX_ID
 from cbir.data.decoding import UnreadablePhoto, decode
 from cbir.regions import labeller
 from cbir.regions.outlines import outlines
@@ -34,7 +35,7 @@ def about(row: Row, snapshot: TheSnapshot) -> PhotoFile:
     """The photo's path, and whether its file is still there."""
     path = snapshot.collection.path(row)
     problem = file_problem(snapshot.index.root / path)
-    return PhotoFile(id=int(snapshot.collection.ids[row]), path=shown(path), problem=problem)
+    return PhotoFile(id=int(snapshot.collection.ids[row]), path=escaped(path), problem=problem)
 
 
 @router.get("/thumbnail", response_class=Response)

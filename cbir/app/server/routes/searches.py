@@ -1,20 +1,13 @@
 import io
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from cbir.app.server.dependencies import TheLibrary, TheSearch, TheSnapshot
 from cbir.app.server.editing import Editing
 from cbir.app.server.replies import Feedback, ListedSearch, Photo, Photos, Reply, Search, Searches
-from cbir.app.server.requests import (
-    Change,
-    NewMarks,
-    NewSettings,
-    NextRound,
-    Settings,
-    TheLibrary,
-    TheSnapshot,
-)
+from cbir.app.server.requests import Change, NewMarks, NewSettings, NextRound, Settings
 from cbir.data.decoding import UnreadablePhoto, decode
 from cbir.errors import CbirError
 from cbir.retrieval import Verdict
@@ -26,13 +19,6 @@ DEEPEST_RANK = 600
 LARGEST_SIDE_PANEL_MAP = 64
 
 router = APIRouter(prefix="/searches", tags=["searches"])
-
-
-def _editing(search: str, library: TheLibrary, snapshot: TheSnapshot) -> Editing:
-    return Editing(library, snapshot, search)
-
-
-TheSearch = Annotated[Editing, Depends(_editing)]
 
 
 @router.get("")

@@ -1,8 +1,8 @@
 from fastapi import APIRouter
 
+from cbir.app.server.dependencies import TheLibrary
 from cbir.app.server.guard import MAX_UPLOAD_BYTES
-from cbir.app.server.replies import Category, Status, shown
-from cbir.app.server.requests import TheLibrary
+from cbir.app.server.replies import Category, Status, escaped
 from cbir.config import presets
 from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
@@ -17,7 +17,7 @@ router = APIRouter(tags=["collection"])
 def status(library: TheLibrary) -> Status:
     """What the index holds so far, and how indexing is going."""
     reply = Status(
-        folder=shown(str(library.root)),
+        folder=escaped(str(library.root)),
         indexing=library.indexing(),
         methods=presets("method"),
         max_upload_bytes=MAX_UPLOAD_BYTES,
@@ -28,11 +28,11 @@ def status(library: TheLibrary) -> Status:
         try:
             reply.categories = _categories(snapshot.collection)
         except CbirError as error:
-            reply.no_regions = shown(str(error))
+            reply.no_regions = escaped(str(error))
         try:
             snapshot.index.require_words()
         except CbirError as error:
-            reply.no_words = shown(str(error))
+            reply.no_words = escaped(str(error))
     return reply
 
 

@@ -1,23 +1,38 @@
-import { byId, element, whenChanged } from "../dom.js";
-import { configure, gradeOf, nextRound, undoRound } from "../search.js";
-import { update, watch } from "../state.js";
-import { titled } from "../text.js";
+import { byId, options } from "../dom.js";
+import { hush, tell } from "../messages.js";
+import { allSent, configure, gradeOf, nextRound, setGrade, undoRound } from "../search.js";
+import { state, update, watch } from "../state.js";
+import { counted, titled } from "../text.js";
 import { photoGrid } from "../tiles.js";
 
+const shownWith = (grade) => state.search.shown.map(({ id }) => id).filter((id) => gradeOf(id) === grade);
+const allMarked = () => !shownWith(null).length && shownWith("relevant").length > 0;
+
 function hint({ shown, found }) {
-  const grades = shown.map((photo) => gradeOf(photo.id));
-  const relevant = grades.filter((grade) => grade === "relevant").length;
-  const rest = grades.filter((grade) => !grade || grade === "irrelevant").length;
+  const relevant = shownWith("relevant").length;
+  const rest = shownWith(null).length + shownWith("irrelevant").length;
   if (!shown.length) return "";
   if (relevant) return `${relevant} relevant${rest ? `; ${rest} will count as irrelevant` : ""}.`;
-  return found.length ? "Click the photos that you want." : "Click any photos that are close to what you want.";
+  return found.length ? "Click the photos that you want." : "Click any that are close; if none is, go on.";
+}
+
+const markAll = () => (allMarked() ? setGrade(shownWith("relevant"), null) : setGrade(shownWith(null), "relevant"));
+
+// Nothing brings a dropped round's marks back, so the first of a run of undos asks.
+let mayDrop;
+const moment = () => `${state.search.id} ${state.search.revision}`;
+
+async function undo() {
+  await allSent();
+  const { marked } = state.search;
+  if (marked && mayDrop !== moment()) tell(`Undo again to drop this round and its ${counted(marked, "mark")}.`);
+  else await undoRound().then(hush);
+  mayDrop = moment();
 }
 
 export function setUpRound() {
   const showPhotos = photoGrid(byId("round"));
-  const showMethods = whenChanged((names) =>
-    byId("method").replaceChildren(...names.map((name) => element("option", { value: name }, titled(name)))),
-  );
+  const showMethods = options(byId("method"), titled);
   watch(({ search, status }) => {
     showPhotos(search.shown);
     showMethods(status.methods);
@@ -26,6 +41,8 @@ export function setUpRound() {
     byId("round-hint").textContent = hint(search);
     byId("round-empty").hidden = search.shown.length > 0;
     byId("undo").disabled = search.round === 1;
+    byId("mark-all").disabled = !search.shown.length;
+    byId("mark-all").ariaPressed = allMarked();
     byId("skip").disabled = byId("next").disabled = !search.shown.length && !status.indexing.running;
   });
 
@@ -37,8 +54,9 @@ export function setUpRound() {
     await action().finally(() => (turning = false));
     scrollTo(0, 0);
   };
+  byId("mark-all").onclick = markAll;
   byId("next").onclick = turn(() => nextRound("irrelevant"));
   byId("skip").onclick = turn(() => nextRound("skipped"));
-  byId("undo").onclick = turn(undoRound);
+  byId("undo").onclick = turn(undo);
   byId("method").onchange = ({ target }) => configure({ method: target.value }).finally(update);
 }

@@ -6,6 +6,8 @@ import { configure } from "../search.js";
 import { go, state, watch } from "../state.js";
 import { capitalised, prose } from "../text.js";
 
+const WITHOUT_WORDS = "To find anything else, drop a picture of it here, or mark photos round by round.";
+
 const box = byId("words");
 let offers = []; // ways to search by the text, the best first, and then its completions
 let chosen = -1;
@@ -41,7 +43,7 @@ const refreshOffers = coalesced(async () => {
     ...reply.completions.map((completion) => ({ text: completion, typed: typed.length })),
   ];
   chosen = -1;
-  problem = [reply.problem, noWords].filter(Boolean).map(capitalised).join("\n\n");
+  problem = [reply.problem, noWords && WITHOUT_WORDS, noWords].filter(Boolean).map(capitalised).join("\n\n");
   draw(offers.length || !noWords ? "" : problem);
 });
 

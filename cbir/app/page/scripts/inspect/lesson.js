@@ -10,30 +10,32 @@ import { refreshStatus } from "../status.js";
 import { counted, spaced } from "../text.js";
 import { legendEntry } from "./legend.js";
 
-// "yes" or "no", by photo and region. The tab keeps them through a reload.
-let marks = JSON.parse(sessionStorage.getItem("lesson")) ?? {};
 let teaching = false;
 let lessons = 0;
 
 const categoryPath = (name) => `/categories/${encodeURIComponent(name)}`;
 
+// "yes" or "no", by photo and region. The tab keeps them through a reload, and apart for each
+// folder, since the next one served at this address has the same ids.
+const storageKey = () => `lesson ${state.status.folder}`;
+const marks = () => JSON.parse(sessionStorage.getItem(storageKey())) ?? {};
+
 function setMarks(changed) {
-  marks = changed;
-  sessionStorage.setItem("lesson", JSON.stringify(marks));
+  sessionStorage.setItem(storageKey(), JSON.stringify(changed));
   update();
 }
 
-export const markOf = (photo, region) => marks[[photo, region]];
+export const markOf = (photo, region) => marks()[[photo, region]];
 
 export function cycleMark(photo, region) {
   const next = { undefined: "yes", yes: "no" }[markOf(photo, region)];
-  setMarks({ ...marks, [[photo, region]]: next });
+  setMarks({ ...marks(), [[photo, region]]: next });
 }
 
 const marked = (answer) =>
-  Object.keys(marks)
-    .filter((key) => marks[key] === answer)
-    .map((key) => key.split(",").map(Number))
+  Object.entries(marks())
+    .filter(([, given]) => given === answer)
+    .map(([key]) => key.split(",").map(Number))
     .map(([photo, region]) => ({ photo, region }));
 
 async function teach(event) {

@@ -21,17 +21,27 @@ async function open() {
   byId("downloads").hidden = !plan.photos;
   for (const link of byId("downloads").children) link.href = `/api${path}/${link.dataset.kind}`;
   byId("left-out").replaceChildren(...plan.left_out.map(leftOut));
+  byId("rescan-note").hidden = plan.photos >= state.search.found.length;
   byId("export").showModal();
 }
 
 async function rename(event) {
   event.preventDefault();
   await configure({ name: byId("search-name").value }, { harmless: true });
-  const { name } = state.search;
+  const name = (byId("search-name").value = state.search.name);
   byId("name-note").textContent = name ? `Saved as “${name}”.` : "It now has no name.";
 }
 
+/** A name that was typed and not yet saved is meant for the file and its class too. */
+async function download(event) {
+  const link = event.currentTarget;
+  if (byId("search-name").value.trim() === state.search.name) return;
+  await rename(event);
+  link.click();
+}
+
 export function setUpExport() {
+  for (const link of byId("downloads").children) link.onclick = download;
   byId("keep").onclick = open;
   byId("name-form").onsubmit = rename;
 }

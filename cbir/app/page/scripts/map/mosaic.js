@@ -32,7 +32,7 @@ export function drawMosaic({ side, row, column, labels, counts, relevance }) {
       styled(node, {
         "--colour": value > 0 ? "var(--like)" : "var(--unlike)",
         "--strength": Math.abs(value) ** 0.7,
-        "--clear": value > 0 ? "30%" : "75%",
+        "--clear": value > 0 ? "55%" : "75%",
       });
       next.set(String(facts), node);
     }),

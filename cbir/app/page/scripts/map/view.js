@@ -1,5 +1,5 @@
 import { coalesced, get } from "../api.js";
-import { ARROWS, byId, clamp, element, styled, whenChanged } from "../dom.js";
+import { ARROWS, byId, clamp, options, styled, whenChanged } from "../dom.js";
 import { drawHeat } from "../heat.js";
 import { showing } from "../navigation.js";
 import { toggleGrade } from "../search.js";
@@ -110,7 +110,7 @@ function onKey(event) {
     chosen = middleOf([column + across, row + down], side);
     camera.reveal(chosen, 1 / side);
   } else if (event.key === "Enter") zoomBy(2);
-  else if (event.key === " " && markMosaic(chosenUnit())) toggleGrade(markMosaic(chosenUnit()));
+  else if (event.key === " " && markMosaic(chosenUnit())) event.repeat || toggleGrade(markMosaic(chosenUnit()));
   else return;
   event.preventDefault();
 }
@@ -124,9 +124,7 @@ export function setUpMap() {
   byId("overlay").onchange = draw;
   byId("descriptor").onchange = ({ target }) => go({ map: target.value }, { replace: true });
   addEventListener("resize", draw);
-  const showDescriptors = whenChanged((names) =>
-    byId("descriptor").replaceChildren(...names.map((name) => element("option", { value: name }, titled(name)))),
-  );
+  const showDescriptors = options(byId("descriptor"), titled);
   watch(({ status }) => {
     showDescriptors(Object.keys(status.maps));
     draw();

@@ -1,0 +1,31 @@
+"""What a route may ask to be given."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+from starlette.exceptions import HTTPException
+
+from cbir.app.server.editing import Editing
+from cbir.app.server.library import Library
+from cbir.app.server.snapshot import Snapshot
+
+
+async def _library(request: Request) -> Library:
+    return request.app.state.library
+
+
+async def _snapshot(request: Request) -> Snapshot:
+    if snapshot := request.app.state.library.snapshot:
+        return snapshot
+    raise HTTPException(503, "no photo has been described yet")
+
+
+TheLibrary = Annotated[Library, Depends(_library)]
+TheSnapshot = Annotated[Snapshot, Depends(_snapshot)]
+
+
+def _editing(search: str, library: TheLibrary, snapshot: TheSnapshot) -> Editing:
+    return Editing(library, snapshot, search)
+
+
+TheSearch = Annotated[Editing, Depends(_editing)]
