@@ -101,6 +101,8 @@ class Library:
             index = self.snapshot and self.snapshot.index
             if rescan or self.weights or not index or index.is_behind(self.descriptors):
                 self._index()
+            # The index remembers these, and a rescan must not undo a later `cbir index`.
+            self.descriptors = self.weights = None
         except (CbirError, OSError) as error:
             self._error = printable(str(error))
             say(f"error: {error}")

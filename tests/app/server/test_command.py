@@ -1,11 +1,12 @@
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
-from cbir import Index
+from cbir import CbirError, Index
+from cbir.app.server import library
 from cbir.app.server.address import listen
 from cbir.store import IndexBusy, Store
 from tests.app.server.serving import PATIENCE, Client, eventually, paths
@@ -75,6 +76,19 @@ def test_a_failure_is_told_and_a_rescan_takes_in_new_photos(serve, tmp_path):
     served("POST", "/indexing")
     assert served.settled()["indexing"]["error"] is None
     assert paths(served.start()["shown"]) == ["b.png"]
+
+
+def test_a_rescan_keeps_to_the_descriptors_that_the_index_has_by_then(scene_index, monkeypatch):
+    def refuse(root, folder, descriptors, weights):
+        raise CbirError(f"asked for {descriptors}")
+
+    monkeypatch.setattr(library, "BackgroundIndexing", refuse)
+    opened = library.Library(scene_index.root, scene_index.folder, "color_layout,semantic")
+    with closing(opened):
+        for rescan, error in ((False, None), (True, "asked for None")):
+            opened.start(rescan)
+            eventually(lambda: not opened.indexing().running)
+            assert opened.indexing().error == error
 
 
 @pytest.mark.parametrize(
