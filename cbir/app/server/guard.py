@@ -43,7 +43,7 @@ class Guard:
                 headers.update(HEADERS)
                 headers.setdefault("Cache-Control", "no-store")
                 if not refused and self._is_token(request.query_params.get("token")):
-                    # A page that was opened from a file is reloaded without a strict cookie.
+                    # The page opens from a file, so a browser may hold a strict cookie back.
                     cookie = f"{self.cookie}={self.token}; Path=/; HttpOnly; SameSite=Lax"
                     headers.append("Set-Cookie", cookie)
             await send(message)
