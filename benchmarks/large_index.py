@@ -15,7 +15,6 @@ from benchmarks.crops import crop_sources, crop_vectors
 from cbir.api import Index
 from cbir.data.discovery import Stamp
 from cbir.indexing.collection import Collection
-from cbir.indexing.search_models import search_model
 from cbir.indexing.thumbnail import THUMBNAIL
 from cbir.regions.layout import CELLS, GEOMETRY, MEMBERSHIPS, RELATIONS
 from cbir.store import Store
@@ -46,22 +45,24 @@ def _write(
     descriptors: Sequence[str],
     like: Collection | None = None,
 ) -> None:
-    """The first part of each path is a link to `source`. A photo's content is its row."""
+    """The first part of each path is a link to `source`."""
     root, store = photos_of(folder), Store(folder)
     root.mkdir(parents=True, exist_ok=True)
     for link in {path.partition("/")[0] for path in paths} - {one.name for one in root.iterdir()}:
         (root / link).symlink_to(source)
+    contents = np.random.default_rng(0).permutation(len(paths))  # as hashes, in no order
     keys = {name: like.stages[name] if like else name for name in stages}
     with store.writing() as index:
         index.set("root", str(root.resolve()))
-        put_photos(index, {p: Photo(n + 1, Stamp(0, 0, 0, 0), n) for n, p in enumerate(paths)})
+        photos = (Photo(n, Stamp(0, 0, 0, 0), c) for n, c in enumerate(contents.tolist(), 1))
+        put_photos(index, dict(zip(paths, photos, strict=True)))
         for name, outputs in stages.items():
             name_stage(index, keys[name], name, like and like.settings(name))
             for rows in torch.arange(len(paths)).split(PHOTOS_PER_SHARD):
                 made = outputs(rows)
                 blocks = [one.numpy() for one in ([made] if isinstance(made, Tensor) else made)]
                 lengths = None if isinstance(made, Tensor) else np.array([*map(len, blocks)])
-                add_shard(index, keys[name], rows.numpy(), lengths, blocks, blocks[0])
+                add_shard(index, keys[name], contents[rows], lengths, blocks, blocks[0])
     SearchSetup(None if like else ["mpeg7"], list(descriptors), keys, True).write(store)
 
 
@@ -85,7 +86,7 @@ def _grey_thumbnail() -> Tensor:
 def untrained_index(source_photos: Path, count: int, folder: Path) -> Path:
     """`count` photos with the `full` descriptors, mixed from real ones. Kept between runs.
 
-    Row i stands for the source's row i modulo its size, and has that photo's regions.
+    Photo i stands for the source's row i modulo its size, and has that photo's regions.
     """
     if SearchSetup.read(Store(folder)):
         return folder
@@ -108,11 +109,7 @@ def untrained_index(source_photos: Path, count: int, folder: Path) -> Path:
 
 
 def trained(folder: Path) -> Path:
-    """Leaves the maps and the table of directions in the index, as `cbir index` does."""
-    index = opened(folder)
-    for name in index.descriptors:
-        search_model(index.collection, "tssom", name, writer=True)
-    index.session()
+    opened(folder).prepare()
     return folder
 
 

@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ class Server:
     token: str
     photos: int
     themes: Mapping[str, str]  # by the path of a source photo
+    opening: float = 0  # seconds from the command to the first photos
 
     def theme(self, photo: dict[str, Any]) -> str:
         return self.themes[photo["path"].partition("/")[2]]
@@ -55,21 +56,22 @@ class Server:
 @contextmanager
 def served(index: Index, themes: Mapping[str, str]) -> Iterator[Server]:
     command = [sys.executable, "-m", "cbir", "serve", str(index.root), "--index", str(index.folder)]
+    started = time.perf_counter()
     with subprocess.Popen([*command, "--port=0", "--no-browser"], stdout=subprocess.PIPE) as run:
         try:
             assert run.stdout is not None
             origin, token = run.stdout.readline().decode().strip().split("/?token=")
             server = Server(run.pid, origin, token, len(index), themes)
             with server.client() as client:
-                while not (status := _call(client, "/status"))["edition"]:
+                while not (status := call(client, "/status"))["edition"]:
                     assert not status["indexing"]["error"], status
                     time.sleep(0.1)
-            yield server
+            yield replace(server, opening=time.perf_counter() - started)
         finally:
             run.send_signal(signal.SIGINT)
 
 
-def _call(client: httpx.Client, path: str, body: dict[str, Any] | None = None) -> Any:
+def call(client: httpx.Client, path: str, body: dict[str, Any] | None = None) -> Any:
     """Any status but success raises, and so fails the benchmark."""
     response = client.request("GET" if body is None else "POST", path, json=body)
     return response.raise_for_status().json()
@@ -81,16 +83,16 @@ def searched(server: Server, seeds: range, rounds: int, as_page: bool = False) -
     with server.client() as client:
         for seed in seeds:
             example = random.Random(seed).randint(1, server.photos)
-            search = _call(client, "/searches", {"examples": [example]})
+            search = call(client, "/searches", {"examples": [example]})
             path, sought = f"/searches/{search['id']}", server.theme(search["examples"][0])
             for _ in range(rounds):
                 marks = {p["id"]: "relevant" for p in search["shown"] if server.theme(p) == sought}
                 body = {"revision": search["revision"], "marks": marks}
-                spent, search = timed(partial(_call, client, f"{path}/next", body))
+                spent, search = timed(partial(call, client, f"{path}/next", body))
                 seconds.append(spent)
                 assert len(search["shown"]) == 20
                 if as_page:
-                    _call(client, f"{path}/feedback")
+                    call(client, f"{path}/feedback")
                     for photo in search["shown"]:
                         client.get(f"/photos/{photo['id']}/thumbnail").raise_for_status()
     return seconds
@@ -123,8 +125,11 @@ def memory(server: Server) -> Row:
     return Row(f"server memory after {SEARCHES:,} searches", sizes[-1], quality=quality, unit="MB")
 
 
-def run(bench: Bench) -> Iterator[Row]:
+def themes_of(bench: Bench) -> dict[str, str]:
     rows = read_rows(bench.data / "corel5k/themes.csv", ["path", "class"])
-    themes = {path: theme for _, (path, theme) in rows}
-    with served(mixed_index(bench, PHOTOS), themes) as server:
+    return {path: theme for _, (path, theme) in rows}
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    with served(mixed_index(bench, PHOTOS), themes_of(bench)) as server:
         yield from (measure(server) for measure in (alone, together, memory))

@@ -4,9 +4,8 @@ import os
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from threading import Lock
 
 from PIL import Image
 from torch import Tensor
@@ -18,10 +17,11 @@ from cbir.data.masks import category_name
 from cbir.data.paths import photo_path, user_path
 from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
-from cbir.indexing.describe import as_batch
+from cbir.indexing.describe import describe_photo
+from cbir.indexing.directions import PHOTOS_WORTH_STORING
 from cbir.indexing.lessons import teach_collection
 from cbir.indexing.search_models import search_model
-from cbir.indexing.stages import PIXELS, Pipeline
+from cbir.indexing.stages import Pipeline
 from cbir.indexing.taught import drop_unused_memberships
 from cbir.indexing.update import Update, update, updating
 from cbir.progress import counted, say
@@ -43,7 +43,6 @@ PathName = str | os.PathLike[str]
 RegionName = tuple[Hit | int | str, int]  # an indexed photo, and a region's number
 
 DEFAULT_METHOD = "adaptive"  # as in conf/search.yaml
-_COMPOSING = Lock()  # Hydra keeps its state in a global
 
 
 class Index:
@@ -56,8 +55,7 @@ class Index:
     def __init__(self, root: Path, store: Store, setup: SearchSetup) -> None:
         self.root, self.folder, self._setup = root, store.folder, setup
         self.update: Update | None = None  # what `build` found
-        with _COMPOSING:
-            self._config = search_config()
+        self._config = search_config()
         device = device_of(self._config)
         self.collection = Collection(store, setup.stages, setup.descriptors, search_model, device)
         self._methods: dict[str, Method] = {}
@@ -78,16 +76,7 @@ class Index:
         """
         root = user_path(root)
         store = Store.of(root, index)
-        earlier = SearchSetup.read(store)
-        presets = preset_names(descriptors) if descriptors is not None else None
-        presets = presets or (earlier.presets if earlier else None)
-        labelling = earlier.weights if earlier else None
-        if weights is not None:
-            labelling = str(weights if weights in SHIPPED else user_path(weights))
-            if descriptors is None and not (earlier and earlier.finished) and weights == "classic":
-                presets = ["mpeg7", "semantic"]  # the point of these weights is to need no download
-            elif presets and not {"semantic", "full"} & set(presets):
-                presets = [*presets, "semantic"]
+        presets, labelling = _chosen(SearchSetup.read(store), descriptors, weights)
         pipeline = _pipeline_for(presets, labelling)
         setup = SearchSetup(
             presets, list(pipeline.descriptor_keys), pipeline.stored_keys, False, labelling
@@ -96,15 +85,18 @@ class Index:
             if not (earlier := SearchSetup.read(store)) or not earlier.finished:
                 setup.write(store)
             found = update(root, store, pipeline)
-            as_writer = partial(search_model, writer=True)
-            photos = Collection(store, setup.stages, setup.descriptors, as_writer, pipeline.device)
-            for name in setup.descriptors:
-                as_writer(photos, "tssom", name)
-            setup = replace(setup, finished=True)
-            setup.write(store)
-            built = cls(root, store, setup)
+            built = cls(root, store, replace(setup, finished=True))
+            built.prepare()
+            built._setup.write(store)
         built.update, built._pipeline = found, pipeline
         return built
+
+    def prepare(self) -> None:
+        """Trains and stores what searches need, so that the first does not wait for it."""
+        for name in self.descriptors:
+            search_model(self.collection, "tssom", name, writer=True)
+        if len(self) >= PHOTOS_WORTH_STORING:
+            self.method()
 
     @classmethod
     def open(cls, root: PathName, index: PathName | None = None) -> "Index":
@@ -123,9 +115,7 @@ class Index:
         index: PathName | None = None,
         descriptors: str | Sequence[str] | None = None,
     ) -> "Index":
-        """Builds only if there is no index, or it is unfinished, or the folder or the
-        descriptors have changed.
-        """
+        """Builds only if the index is missing, unfinished, moved or of other descriptors."""
         root = user_path(root)
         require_folder(root)
         setup = SearchSetup.read(Store.of(root, index))
@@ -212,8 +202,7 @@ class Index:
         """Each is built once, and shared by the index's sessions."""
         name = DEFAULT_METHOD if name is None else name
         if name not in self._methods:
-            with _COMPOSING:
-                config = self._config if name == DEFAULT_METHOD else search_config(method=name)
+            config = self._config if name == DEFAULT_METHOD else search_config(method=name)
             self._methods[name] = build(config.method, self.collection)
         return self._methods[name]
 
@@ -232,8 +221,7 @@ class Index:
         else:
             image = read_photo(photo_path(self.root, photo))
         regions = [n for n in (CELLS, MEMBERSHIPS, PROPERTIES, PATCHES) if n in self._setup.stages]
-        outputs = self._pipeline.run([*self.descriptors, *regions], {PIXELS: as_batch([image])})
-        return {name: output[0] for name, output in outputs.items()}
+        return describe_photo(image, self._pipeline, regions)
 
     def teach(self, name: str, yes: Iterable[RegionName], no: Iterable[RegionName] = ()) -> str:
         """Stores a category in the index, or improves it with more marks. Returns its name."""
@@ -283,7 +271,20 @@ class Index:
         return pipeline
 
 
+def _chosen(
+    earlier: SearchSetup | None, descriptors: str | Sequence[str] | None, weights: PathName | None
+) -> tuple[list[str] | None, str | None]:
+    """The presets and region weights: those given, else those that the index remembers."""
+    presets = preset_names(descriptors) if descriptors is not None else None
+    presets = presets or (earlier.presets if earlier else None)
+    if weights is None:
+        return presets, earlier.weights if earlier else None
+    if descriptors is None and not (earlier and earlier.finished) and weights == "classic":
+        presets = ["mpeg7", "semantic"]  # the point of these weights is to need no download
+    elif presets and not {"semantic", "full"} & set(presets):
+        presets = [*presets, "semantic"]
+    return presets, str(weights if weights in SHIPPED else user_path(weights))
+
+
 def _pipeline_for(presets: Sequence[str] | None, weights: str | None) -> Pipeline:
-    with _COMPOSING:
-        config = search_config(presets)
-    return pipeline_of(config, RegionClassifier.load(weights) if weights else None)
+    return pipeline_of(search_config(presets), RegionClassifier.load(weights) if weights else None)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
+from threading import Lock
 from typing import Any
 
 import hydra
@@ -20,6 +21,8 @@ from cbir.regions.layout import layout_stages
 
 CONFIG_MODULE = "cbir.conf"
 TIMM, TIMM_DESCRIPTOR = "timm:", "cbir.descriptors.timm_embedding.TimmEmbedding"
+
+_COMPOSING = Lock()  # Hydra keeps its state in a global
 
 
 @contextmanager
@@ -55,16 +58,14 @@ def _one_line(error: Exception) -> str:
 
 def compose(name: str, overrides: Sequence[str] = ()) -> DictConfig:
     """Works inside a caller's own Hydra application too, and leaves that as it was."""
-    outer = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
-    try:
-        with (
-            explaining_config_errors(),
-            hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"),
-        ):
-            return hydra.compose(name, list(overrides))
-    finally:
-        GlobalHydra.instance().hydra = outer
+    with _COMPOSING, explaining_config_errors():
+        outer = GlobalHydra.instance().hydra
+        GlobalHydra.instance().clear()
+        try:
+            with hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
+                return hydra.compose(name, list(overrides))
+        finally:
+            GlobalHydra.instance().hydra = outer
 
 
 def preset_names(descriptors: str | Sequence[str]) -> list[str]:

@@ -190,14 +190,15 @@ def describe(
     """Print each photo's descriptors."""
     with quick_imports():
         from cbir.config import pipeline_of, preset_names, search_config
-        from cbir.indexing.describe import describe_file
+        from cbir.data.decoding import read_photo
+        from cbir.indexing.describe import describe_photo
         from cbir.indexing.parallel import in_parallel
 
     pipeline = pipeline_of(search_config(preset_names(descriptors)))
 
     def described(image: str) -> dict | None:
         try:
-            vectors = describe_file(user_path(image), pipeline)
+            vectors = describe_photo(read_photo(user_path(image)), pipeline)
         except CbirError as error:
             say(f"error: {error}")
             return None

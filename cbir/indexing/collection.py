@@ -108,6 +108,11 @@ class Collection:
         taken = self._columns[name].take(self.contents[rows.flatten().cpu().numpy()])
         return torch.from_numpy(taken).to(self.device).unflatten(0, rows.shape)
 
+    def release(self) -> None:
+        """After a pass over every photo, gives back the memory of the files that were read."""
+        for column in self._columns.values():
+            column.release()
+
     def entries(self, name: str, rows: Sequence[int]) -> list[Tensor]:
         """A ragged stage's output for each row, on the CPU."""
         entries = self._columns[name].entries(self.contents[list(rows)])

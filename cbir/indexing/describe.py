@@ -14,7 +14,7 @@ from PIL import Image
 from torch import Tensor
 
 from cbir.data.content import content_of
-from cbir.data.decoding import UnreadablePhoto, decode, is_photo, read_photo
+from cbir.data.decoding import UnreadablePhoto, decode, is_photo
 from cbir.data.discovery import Stamp
 from cbir.indexing.stages import PIXELS, Output, Pipeline
 from cbir.store import Store
@@ -51,11 +51,11 @@ def as_batch(images: Sequence[Image.Image]) -> Tensor:
     return torch.from_numpy(np.array([[np.asarray(band) for band in im.split()] for im in images]))
 
 
-def describe_file(path: Path, pipeline: Pipeline, also: Iterable[str] = ()) -> dict[str, Tensor]:
-    """Each descriptor's (D,) vector, and the outputs of the stages `also`, for any photo."""
-    outputs = pipeline.run(
-        [*pipeline.descriptor_keys, *also], {PIXELS: as_batch([read_photo(path)])}
-    )
+def describe_photo(
+    photo: Image.Image, pipeline: Pipeline, also: Iterable[str] = ()
+) -> dict[str, Tensor]:
+    """Each descriptor's (D,) vector, and the outputs of the stages `also`, for a decoded photo."""
+    outputs = pipeline.run([*pipeline.descriptor_keys, *also], {PIXELS: as_batch([photo])})
     return {name: output[0] for name, output in outputs.items()}
 
 

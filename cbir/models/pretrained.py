@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from cbir.errors import CbirError
+from cbir.models.packed_linear import with_packed_weights
 from cbir.progress import say
 
 _LOADING = threading.RLock()
@@ -72,7 +73,7 @@ def timm_network(name: str, device: torch.device, **options: Any) -> Any:
     weights = downloaded(source.hf_hub_id, ["model.safetensors"]) / "model.safetensors"
     overlay = {"file": str(weights), "custom_load": False}
     network = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay, **options)
-    return network.to(device, fast_dtype(device)).eval()
+    return with_packed_weights(network.to(device, fast_dtype(device)).eval())
 
 
 def timm_input(pixels: Tensor, size: Sequence[int], network: Any) -> Tensor:

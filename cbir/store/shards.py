@@ -11,7 +11,6 @@ import numpy as np
 
 from cbir.store.store import Transaction
 
-ROWS_WORTH_RELEASING = 4096
 _INT = np.dtype("<i8")
 
 
@@ -71,13 +70,6 @@ def drop_shards(index: Transaction, shards: Iterable[Shard]) -> None:
     index.db.executemany("DELETE FROM shards WHERE file = ?", [(shard.file,) for shard in shards])
 
 
-def _release(values: np.ndarray) -> None:
-    """Lets go of a mapped array's pages, which are read again from the file if they are needed."""
-    mapping = getattr(values.base, "base", None)
-    if isinstance(mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        mapping.madvise(mmap.MADV_DONTNEED)
-
-
 class Column:
     """All of one stage's outputs, as they were when it was opened."""
 
@@ -94,6 +86,17 @@ class Column:
         contents = np.concatenate([np.empty(0, _INT), *(shard.contents for shard in self._shards)])
         order = contents.argsort()
         return contents[order], order
+
+    def release(self, shards: slice = slice(None)) -> None:
+        """Lets go of mapped pages, which are read from the file again if they are needed."""
+        for values in self._values[shards]:
+            mapping = getattr(values.base, "base", None)
+            if isinstance(mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+                mapping.madvise(mmap.MADV_DONTNEED)
+
+    def _release_if_read(self, shard: int, entries: int) -> None:
+        if 2 * entries > len(self._shards[shard].contents):
+            self.release(slice(shard, shard + 1))
 
     def has(self, contents: np.ndarray) -> np.ndarray:
         known = self._sorted[0]
@@ -116,8 +119,7 @@ class Column:
         for number in np.unique(shards):
             here = np.flatnonzero(shards == number)
             taken[here] = self._values[number].take(entries[here], axis=0)
-            if len(here) >= ROWS_WORTH_RELEASING:
-                _release(self._values[number])
+            self._release_if_read(number, len(here))
         return taken
 
     def joined(self, contents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,6 +135,7 @@ class Column:
             within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
             rows = values.take(shard.bounds[entries[here]].repeat(counts) + within, axis=0)
             joined[starts[here].repeat(counts) + within] = rows
+            self._release_if_read(number, len(here))
         return joined, lengths
 
     def entries(self, contents: np.ndarray) -> Sequence[np.ndarray]:

@@ -1,6 +1,7 @@
 """The paper's segment classification search: photos and targets compared cell by cell."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -12,7 +13,6 @@ from cbir.retrieval.semantic.labelled_photos import LabelledPhotos, grid_sums
 from cbir.retrieval.semantic.vectors import Treatment
 
 DISTANCES = ("euclidean", "cosine")
-FLOATS_KEPT = 1 << 28  # a larger table is made anew for each target, a part at a time
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,9 @@ class GridMetric:
 
     def distances(self, photos: LabelledPhotos, target: Layout) -> Tensor:
         """(N,)."""
-        count = len(photos.collection)
-        step = max(1, FLOATS_KEPT // (self.side**2 * len(photos.categories)))
         vectors, weights = self._target(target, photos.categories)
-        if count <= step:
-            key = ("grid", self.side, self.treatment)
-            table = photos.table(key, lambda: self._table(photos, slice(None)))
-            return self._compare(vectors, weights, *table)
-        parts = (self._table(photos, slice(at, at + step)) for at in range(0, count, step))
+        key, size = ("grid", self.side, self.treatment), self.side**2 * (len(photos.categories) + 4)
+        parts = photos.table(key, size, partial(self._table, photos))
         return torch.cat([self._compare(vectors, weights, *part) for part in parts])
 
     def _target(self, target: Layout, categories: list[str]) -> tuple[Tensor, Tensor]:
@@ -49,22 +44,20 @@ class GridMetric:
         (means,) = grid_sums(target.cells[None] + 1, F.pad(weighted, (0, 0, 1, 0)), self.side)
         return means[:, :-1] / means[:, -1:].clamp(min=1e-9), means[:, -1] / means[:, -1].sum()
 
-    def _table(self, photos: LabelledPhotos, part: slice) -> tuple[Tensor, Tensor]:
-        grids = photos.grids(self.side, self.treatment, part)
-        return grids, torch.stack([cell.square().sum(dim=0) for cell in grids])
+    def _table(self, photos: LabelledPhotos, rows: range) -> tuple[Tensor, Tensor]:
+        grids = photos.grids(self.side, self.treatment, rows)
+        return grids, torch.stack([(cell / 255).square().sum(dim=0) for cell in grids])
 
     def _compare(self, vectors: Tensor, weights: Tensor, grids: Tensor, squares: Tensor) -> Tensor:
         (cells,) = weights.nonzero(as_tuple=True)
         vectors = vectors[cells]
         # A painted cell has one or two categories, so few of the table's rows are read.
-        cell, category = vectors.nonzero(as_tuple=True)
-        products = F.embedding_bag(
-            cells[cell] * vectors.shape[1] + category,
-            grids.flatten(0, 1),
-            torch.searchsorted(cell.contiguous(), torch.arange(len(cells), device=cell.device)),
-            mode="sum",
-            per_sample_weights=vectors[cell, category],
-        )
+        products = squares.new_empty(len(cells), grids.shape[2])
+        for product, cell, vector in zip(products, cells.tolist(), vectors / 255, strict=True):
+            (categories,) = vector.nonzero(as_tuple=True)
+            torch.mv(
+                grids[cell].index_select(0, categories).float().T, vector[categories], out=product
+            )
         own = vectors.square().sum(dim=1, keepdim=True)
         if self.distance == "cosine":
             return 1 - weights[cells] @ products.div_(

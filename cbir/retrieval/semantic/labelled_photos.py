@@ -1,6 +1,6 @@
 """A collection's labelled regions, laid out so that a query reads only what it needs."""
 
-from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -21,14 +21,15 @@ from cbir.regions.layout import (
     RELATIONS,
     CategoryRelations,
     Layout,
+    as_bytes,
     nearest_positions,
 )
 from cbir.retrieval.semantic.vectors import Treatment
 
 PHOTOS_PER_CHUNK = 512
-TABLES_KEPT = 4
+BYTES_KEPT, BYTES_PER_PART = 640 << 20, 64 << 20
 
-Table = TypeVar("Table")
+Part = TypeVar("Part")
 
 
 def grid_sums(cells: Tensor, rows: Tensor, side: int) -> Tensor:
@@ -70,7 +71,7 @@ class LabelledPhotos:
         self.collection, self.taught = collection, taught
         self.built_in: list[str] = collection.settings(MEMBERSHIPS)["categories"]
         self.categories = self.built_in + [category.name for category in taught]
-        self._tables: dict[Hashable, Any] = {}
+        self._tables: dict[Hashable, tuple[int, list[Any]]] = {}  # with their bytes
 
     def heeding(self, painted: Container[str], treatment: Treatment) -> Treatment:
         """A taught category counts only where it is painted, so it changes no other search."""
@@ -98,11 +99,27 @@ class LabelledPhotos:
         device = self.collection.device
         return Layout(cells.long().to(device), memberships.to(device) / 255)
 
-    def table(self, key: Hashable, make: Callable[[], Table]) -> Table:
-        """Keeps the few tables that were used last."""
-        table = self._tables.pop(key) if key in self._tables else make()
-        self._tables = dict(list(self._tables.items())[1 - TABLES_KEPT :]) | {key: table}
-        return table
+    def table(
+        self, key: Hashable, bytes_a_photo: int, make: Callable[[range], Part]
+    ) -> Iterable[Part]:
+        """What `make` gives for one run of rows after another.
+
+        The tables that were used last are kept. One too large for that is made anew each time.
+        """
+        rows = range(len(self.collection))
+        size, step = bytes_a_photo * len(rows), max(1, BYTES_PER_PART // bytes_a_photo)
+
+        def parts() -> Iterator[Part]:
+            yield from (make(rows[first : first + step]) for first in rows[::step])
+            self.collection.release()
+
+        if size > BYTES_KEPT:
+            return parts()
+        kept = self._tables.pop(key, None)
+        while size + sum(other for other, _ in self._tables.values()) > BYTES_KEPT:
+            del self._tables[next(iter(self._tables))]
+        self._tables[key] = kept or (size, list(parts()))
+        return self._tables[key][1]
 
     @cached_property
     def memberships(self) -> tuple[Tensor, Tensor]:
@@ -112,44 +129,59 @@ class LabelledPhotos:
         return torch.column_stack([memberships, *taught]) if taught else memberships, counts
 
     @cached_property
-    def geometry(self) -> Tensor:
+    def _bounds(self) -> Tensor:
+        return F.pad(self.memberships[1].cumsum(0), (1, 0))
+
+    @cached_property
+    def _geometry(self) -> Tensor:
         return self.collection.joined(GEOMETRY)[0]
+
+    def regions(self, rows: range) -> tuple[Tensor, Tensor]:
+        """`memberships` for a run of photos."""
+        memberships, counts = self.memberships
+        return memberships[self._regions_of(rows)], counts[rows.start : rows.stop]
+
+    def geometry(self, rows: range) -> Tensor:
+        return self._geometry[self._regions_of(rows)]
+
+    def _regions_of(self, rows: range) -> slice:
+        return slice(self._bounds[rows.start], self._bounds[rows.stop])
+
+    def _taken(self, stage: str, rows: range) -> Tensor:
+        return self.collection.take(stage, torch.arange(rows.start, rows.stop))
 
     def relation(self, kind: int, first: str, second: str) -> Tensor:
         """(N,) in 0..1: how much `first` touches `second` (kind 0), or is above it (kind 1)."""
         a, b = self.categories.index(first), self.categories.index(second)
-        if max(a, b) < len(self.built_in):
-            return self.collection.vectors(RELATIONS)[:, kind, a, b] / 255
-        pair = min(a, b), max(a, b)
-        table = self.table(("relations", pair), lambda: self._relations(list(pair)))
-        return table[:, kind, int(a > b), int(a < b)] / 255
+        pair = sorted([a, b])
+        parts = self.table(("relations", *pair), 8, lambda rows: self._relations(rows, pair))
+        return torch.cat([part[:, kind, int(a > b), int(a < b)] for part in parts]) / 255
 
-    def _relations(self, columns: list[int]) -> Tensor:
-        """As the stage would have stored them for these categories alone."""
-        parts = [
-            CategoryRelations()(cells, list(rows[:, columns].split(counts.tolist())))
-            for _, cells, rows, counts in self._chunks(range(len(self.collection)))
-        ]
+    def _relations(self, rows: range, pair: list[int]) -> Tensor:
+        """As the stage would have stored them for these two categories alone."""
+        parts = []
+        for chunk in _chunks(rows):
+            if max(pair) < len(self.built_in):
+                parts.append(self._taken(RELATIONS, chunk)[:, :, pair][..., pair])
+            else:
+                memberships, counts = self.regions(chunk)
+                by_photo = list(memberships[:, pair].split(counts.tolist()))
+                parts.append(CategoryRelations()(self._taken(CELLS, chunk), by_photo))
         return torch.cat(parts)
 
-    def _chunks(self, rows: range) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
-        """A few photos at a time: their place in `rows`, cells, memberships and region counts."""
-        memberships, counts = self.memberships
-        bounds = F.pad(counts.cumsum(0), (1, 0))
-        for at in range(0, len(rows), PHOTOS_PER_CHUNK):
-            part = rows[at : at + PHOTOS_PER_CHUNK]
-            cells = self.collection.take(CELLS, torch.arange(part.start, part.stop))
-            regions = memberships[bounds[part.start] : bounds[part.stop]]
-            yield slice(at, at + len(part)), cells, regions, counts[part.start : part.stop]
-
-    def grids(self, side: int, treatment: Treatment, photos: slice) -> Tensor:
-        """(side^2, C, photos): the mean classification vector in each cell."""
-        rows, device = range(len(self.collection))[photos], self.collection.device
-        grids = torch.empty(side * side, len(self.categories), len(rows), device=device)
-        for place, cells, memberships, counts in self._chunks(rows):
+    def grids(self, side: int, treatment: Treatment, rows: range) -> Tensor:
+        """uint8 (side^2, C, photos): the mean classification vector in each cell."""
+        parts = []
+        for chunk in _chunks(rows):
+            memberships, counts = self.regions(chunk)
             shares = memberships / 255
             weights = treatment.weights(shares, self.categories)[:, None]
             weighted = F.pad(treatment.vectors(shares, self.categories), (0, 1), value=1) * weights
-            means = grid_sums(cells + (counts.cumsum(0) - counts)[:, None, None], weighted, side)
-            grids[..., place] = (means[..., :-1] / means[..., -1:]).permute(1, 2, 0)
-        return grids
+            cells = self._taken(CELLS, chunk) + (counts.cumsum(0) - counts)[:, None, None]
+            means = grid_sums(cells, weighted, side)
+            parts.append(as_bytes(means[..., :-1] / means[..., -1:]).permute(1, 2, 0).contiguous())
+        return torch.cat(parts, dim=2)
+
+
+def _chunks(rows: range) -> Iterator[range]:
+    return (rows[at : at + PHOTOS_PER_CHUNK] for at in range(0, len(rows), PHOTOS_PER_CHUNK))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -17,6 +18,8 @@ from cbir.retrieval.semantic.words import category_named
 AMONG = ("comparable", "all")
 # A comparable region has half the query region's width, or covers a twenty-fifth of its photo.
 COMPARABLE_WIDTH, ALWAYS_COMPARABLE_WIDTH = 0.5, 0.2
+
+Slots = list[tuple[Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -86,13 +89,14 @@ class RegionMetric:
         vectors = self.treatment.vectors(memberships, categories)
         return torch.cat([vectors, (shapes * scales)[:, scales > 0]], dim=1)
 
-    def _table(self, photos: LabelledPhotos) -> tuple[list[tuple[Tensor, Tensor]], Tensor]:
+    def _table(self, photos: LabelledPhotos, rows: range) -> tuple[Slots, Tensor]:
         """Slot k holds the k-th largest region of every photo that has so many.
 
         Photos go by their number of regions, so a slot is a prefix of them and has no padding.
         """
-        memberships, counts = photos.memberships
-        owners, sizes = torch.repeat_interleave(counts), photos.geometry[:, 0]
+        memberships, counts = photos.regions(rows)
+        owners, geometries = torch.repeat_interleave(counts), photos.geometry(rows)
+        sizes = geometries[:, 0]
         regions = (owners * 256 - sizes).argsort(stable=True)
         starts = counts.cumsum(0) - counts
         sized = torch.bincount(owners[sizes > 0], minlength=len(counts))
@@ -100,7 +104,7 @@ class RegionMetric:
         slots = []
         for slot in range(int(sized[0])):
             chosen = regions[starts[order[sized > slot]] + slot]
-            shapes = photos.geometry[chosen] / 255
+            shapes = geometries[chosen] / 255
             points = self._points(memberships[chosen] / 255, shapes, photos.categories)
             with_squares = torch.cat([points, points.square().sum(dim=1, keepdim=True)], dim=1)
             slots.append((with_squares.T.contiguous(), shapes[:, 0].contiguous()))
@@ -108,12 +112,19 @@ class RegionMetric:
 
     def distances(self, photos: LabelledPhotos, target: Layout) -> Tensor:
         """(N,)."""
-        key = ("regions", self.location, self.size, self.shape, self.treatment)
-        slots, positions = photos.table(key, lambda: self._table(photos))
         shapes = geometry(target.cells, len(target.memberships))
         sought = self.regions.among(target.memberships, shapes, photos.categories)
         memberships, shapes = target.memberships[sought], shapes[sought]
         points = self._points(memberships, shapes, photos.categories)
+        weights = shapes[:, 0].square() * self.treatment.weights(memberships, photos.categories)
+        key = ("regions", self.location, self.size, self.shape, self.treatment)
+        regions_a_photo = len(photos.memberships[0]) // len(photos.collection) + 1
+        size = 4 * regions_a_photo * (points.shape[1] + 2)
+        parts = photos.table(key, size, partial(self._table, photos))
+        return torch.cat([weights / weights.sum() @ self._best(points, shapes, *p) for p in parts])
+
+    def _best(self, points: Tensor, shapes: Tensor, slots: Slots, positions: Tensor) -> Tensor:
+        """(sought regions, photos)."""
         probes = torch.cat([-2 * points, torch.ones_like(points[:, :1])], dim=1)
         least_size = (shapes[:, :1] * COMPARABLE_WIDTH).clamp(max=ALWAYS_COMPARABLE_WIDTH)
 
@@ -127,5 +138,4 @@ class RegionMetric:
                 squares.add_((least_size - sizes).clamp_(min=0), alpha=1e12)
             best[:, : len(sizes)].clamp_(max=squares)
         distances = best.add_(points.square().sum(dim=1, keepdim=True)).clamp_(min=0).sqrt_()
-        weights = shapes[:, 0].square() * self.treatment.weights(memberships, photos.categories)
-        return (weights / weights.sum() @ distances)[positions]
+        return distances[:, positions]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import torch
 from lark import Token, Tree
@@ -73,14 +73,12 @@ class _Truth:
         return self.of(_thing(node), amount, place)
 
     def _cover(self, category: str, place: str | None) -> Tensor:
-        table = self.photos.table(
-            "places", lambda: self.photos.grids(PLACE_SIDE, Treatment(), slice(None))
-        )
-        grid = table[:, self.photos.categories.index(category)]
-        weights = (
-            place_named(place).flatten().to(grid.device) if place else torch.ones_like(grid[:, 0])
-        )
-        return weights / weights.sum() @ grid
+        photos, column = self.photos, self.photos.categories.index(category)
+        size = PLACE_SIDE**2 * len(photos.categories)
+        parts = photos.table("places", size, partial(photos.grids, PLACE_SIDE, Treatment()))
+        weights = place_named(place).flatten() if place else torch.ones(PLACE_SIDE**2)
+        weights = (weights / weights.sum() / 255).to(photos.collection.device)
+        return torch.cat([weights @ part[:, column].float() for part in parts])
 
     def _present(self, category: str, amount: str | None, place: str | None) -> Tensor:
         cover = self._cover(category, place)

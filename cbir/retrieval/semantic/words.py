@@ -43,7 +43,8 @@ def suggestion(word: str, known: Iterable[str], categories: Sequence[str]) -> st
     singular = [
         one for one in known if not (one in words and one.endswith("s")) or one in categories
     ]
-    if near := get_close_matches(word, singular, n=1, cutoff=0.65):
+    alike = [one for one in singular if one[:1] == word[:1]]
+    if near := get_close_matches(word, alike, 1, 0.65) or get_close_matches(word, singular, 1, 0.8):
         return f"did you mean {near[0]!r}?"
     return f"the categories are {', '.join(categories)}"
 

@@ -82,6 +82,7 @@ def test_more_ranks_higher(truth):
     ("text", "message"),
     [
         ("sky and watr", "sky and >>watr<<.*did you mean 'water'"),
+        ("horses", ">>horses<<.*the categories are"),
         ("sky adn water", ">>adn<< water.*did you mean 'and'"),
         ("sky at tpo", "at >>tpo<<.*did you mean 'top'"),
         ("sky next water", "'next' goes on as in 'next to'"),

@@ -14,7 +14,7 @@ from cbir.retrieval.semantic import (
     Sketch,
     Target,
     Treatment,
-    grid,
+    labelled_photos,
 )
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from tests.devices import needs_cuda
@@ -63,14 +63,17 @@ def test_grid_search(collection, side, distance, treatment):
         found = GridMetric(side, distance, treatment).distances(
             LabelledPhotos.of(collection), target
         )
-        assert found.tolist() == pytest.approx(expected, abs=1e-3)
+        assert found.tolist() == pytest.approx(expected, abs=1 / 255)  # grids are kept as bytes
 
 
-def test_a_grid_too_large_to_keep_gives_the_same(collection, monkeypatch):
-    photos = LabelledPhotos.of(collection)
-    whole = GridMetric(7).distances(photos, TARGETS[0])
-    monkeypatch.setattr(grid, "FLOATS_KEPT", 3000)
-    assert torch.allclose(GridMetric(7).distances(photos, TARGETS[0]), whole, atol=1e-6)
+@pytest.mark.parametrize("metric", [GridMetric(7), RegionMetric(location=1)])
+@pytest.mark.parametrize("kept", [0, 1 << 20])
+def test_a_table_in_parts_gives_the_same(collection, monkeypatch, metric, kept):
+    whole = metric.distances(LabelledPhotos(collection), TARGETS[0])
+    monkeypatch.setattr(labelled_photos, "BYTES_PER_PART", 3000)
+    monkeypatch.setattr(labelled_photos, "BYTES_KEPT", kept)
+    parts = metric.distances(LabelledPhotos(collection), TARGETS[0])
+    assert torch.allclose(parts, whole, atol=1e-3)
 
 
 def test_the_descriptor_is_the_five_by_five_grid(collection):
