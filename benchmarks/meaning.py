@@ -65,11 +65,11 @@ def run(bench: Bench) -> Iterator[Row]:
         sketch = Target(canvas=rows_of_paint).layout(None, photos.categories, collection.device)
         photo, three = photos.layout(0), RegionChoice(largest=3)
         anchors: dict[str, Anchor] = {
-            "5x5 sketch": Composition([(sketch, GridMetric(), 1)]),
-            "5x5 sketch, cosine": Composition([(sketch, GridMetric(distance="cosine"), 1)]),
-            "5x5 photo": Composition([(photo, GridMetric(), 1)]),
-            "three regions, comparable": Composition([(photo, RegionMetric(three), 1)]),
-            "three regions, all": Composition([(photo, RegionMetric(three, "all"), 1)]),
+            "5x5 sketch": Composition(photos, [(sketch, GridMetric(), 1)]),
+            "5x5 sketch, cosine": Composition(photos, [(sketch, GridMetric(distance="cosine"), 1)]),
+            "5x5 photo": Composition(photos, [(photo, GridMetric(), 1)]),
+            "three regions, comparable": Composition(photos, [(photo, RegionMetric(three), 1)]),
+            "three regions, all": Composition(photos, [(photo, RegionMetric(three, "all"), 1)]),
             "five terms, one relation": Sentence(
                 "sky at top and water next to sand and not road or mostly trees"
             ),

@@ -67,8 +67,9 @@ class Index:
         root: PathName,
         descriptors: str | Sequence[str] | None = None,
         index: PathName | None = None,
-        wait: bool = True,
         weights: PathName | None = None,
+        *,
+        wait: bool = True,
     ) -> "Index":
         """Creates the index or brings it up to date. It remembers `descriptors` and `weights`.
 
@@ -76,13 +77,12 @@ class Index:
         """
         root = user_path(root)
         store = Store.of(root, index)
-        presets, labelling = _chosen(SearchSetup.read(store), descriptors, weights)
-        pipeline = _pipeline_for(presets, labelling)
-        setup = SearchSetup(
-            presets, list(pipeline.descriptor_keys), pipeline.stored_keys, False, labelling
-        )
+        before = SearchSetup.read(store)
+        setup, pipeline = _plan(before, descriptors, weights)  # a wrong name creates no index
         with updating(root, store, wait):
-            if not (earlier := SearchSetup.read(store)) or not earlier.finished:
+            if (earlier := SearchSetup.read(store)) != before:  # another writer came first
+                setup, pipeline = _plan(earlier, descriptors, weights)
+            if not earlier or not earlier.finished:
                 setup.write(store)
             found = update(root, store, pipeline)
             built = cls(root, store, replace(setup, finished=True))
@@ -248,7 +248,7 @@ class Index:
 
     def reload_categories(self) -> None:
         """Takes in what has been taught since the index was opened."""
-        if MEMBERSHIPS in self._setup.stages:
+        if MEMBERSHIPS in self._setup.stages and len(self):
             LabelledPhotos.with_taught(self.collection)
             self._methods = {n: m for n, m in list(self._methods.items()) if not m.needs_regions}
 
@@ -269,6 +269,15 @@ class Index:
                 "the descriptors have changed since the index was built; run `cbir index`"
             )
         return pipeline
+
+
+def _plan(
+    earlier: SearchSetup | None, descriptors: str | Sequence[str] | None, weights: PathName | None
+) -> tuple[SearchSetup, Pipeline]:
+    presets, labelling = _chosen(earlier, descriptors, weights)
+    pipeline = _pipeline_for(presets, labelling)
+    names, keys = list(pipeline.descriptor_keys), pipeline.stored_keys
+    return SearchSetup(presets, names, keys, False, labelling), pipeline
 
 
 def _chosen(

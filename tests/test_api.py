@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import cbir
+from cbir.indexing.update import updating
 from tests.photos import COLOURS, write_classes, write_photo
 
 FAST = "color_layout,scalable_color"
@@ -177,3 +178,25 @@ def test_an_index_that_cannot_be_written_is_still_searched(index, photos, tmp_pa
     moved = photos.rename(tmp_path / "moved")
     monkeypatch.setattr("os.fsync", full)
     assert len(cbir.Index.open_or_build(moved, index.folder).session().next(5)) == 5
+
+
+def test_a_first_build_that_was_stopped_at_once_is_resumed(photos, monkeypatch):
+    def stopped(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("cbir.api.update", stopped)
+        with pytest.raises(KeyboardInterrupt):
+            cbir.Index.build(photos, "semantic", weights="classic")
+    assert len(cbir.Index.open(photos)) == 0
+    assert len(cbir.Index.open_or_build(photos)) == 24
+
+
+def test_a_waiting_writer_keeps_what_the_other_chose(index, photos, monkeypatch):
+    def after_another_writer(*arguments):
+        monkeypatch.setattr("cbir.api.updating", updating)
+        cbir.Index.build(photos, "edge_histogram")
+        return updating(*arguments)
+
+    monkeypatch.setattr("cbir.api.updating", after_another_writer)
+    assert cbir.Index.build(photos).descriptors == ["edge_histogram"]

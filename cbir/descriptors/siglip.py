@@ -1,5 +1,6 @@
 """A descriptor that words can be compared with."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -13,5 +14,6 @@ class SigLIP(nn.Module):
         super().__init__()
         self.settings = {"name": siglip.SIGLIP}
 
+    @torch.no_grad()
     def forward(self, pixels: Tensor) -> Tensor:
         return F.normalize(siglip.see(pixels).pooler_output.float(), dim=1).half()

@@ -1,5 +1,6 @@
 """Any of timm's pretrained models as a descriptor."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -16,6 +17,7 @@ class TimmEmbedding(nn.Module):
         super().__init__()
         self.model = str(model)
 
+    @torch.no_grad()
     def forward(self, pixels: Tensor) -> Tensor:
         network = timm_network(self.model, pixels.device)
         scaled = timm_input(pixels, network.pretrained_cfg["input_size"][1:], network)

@@ -15,8 +15,8 @@ from torch import Tensor
 
 from cbir.indexing.thumbnail import THUMBNAIL
 from cbir.models import Placement, Quantiser
-from cbir.store import Store
-from cbir.store.photos import read_listing
+from cbir.store import Store, Transaction
+from cbir.store.photos import read_contents, read_listing
 from cbir.store.shards import Column
 
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
@@ -69,6 +69,10 @@ class Collection:
     @cached_property
     def fingerprint(self) -> str:
         return xxhash.xxh3_64_hexdigest(self.contents.astype("<i8").tobytes())
+
+    def is_current(self, index: Transaction) -> bool:
+        """Whether these are still all of the catalogue's photos."""
+        return np.array_equal(np.sort(read_contents(index)), self.contents)
 
     def path(self, row: int) -> str:
         return os.fsdecode(self._paths[row])

@@ -97,6 +97,8 @@ class Directions:
         """Only if that can be done at once. The table is a cache."""
         collection, table = self.collection, self.table.cpu().numpy()
         with suppress(UnwritableIndex), collection.store.writing(wait=False) as index:
+            if not collection.is_current(index):
+                return
             others = [r for r in read_models(index) if r.kind == KIND and r.key != self._key]
             for record in others[TABLES_STORED - 1 :]:
                 drop_model(index, record.key)

@@ -12,7 +12,6 @@ from cbir.indexing.stages import digest
 from cbir.models import QUANTISERS
 from cbir.store import UnwritableIndex
 from cbir.store.models import ModelRecord, put_model
-from cbir.store.photos import read_contents
 from cbir.training import run_passes
 
 NEW_SHARE_THAT_RETRAINS = 1 / 3
@@ -48,6 +47,6 @@ def search_model(collection: Collection, kind: str, name: str, writer: bool = Fa
     quantised = Quantised(model, model.place(vectors))
     excused = () if writer else (UnwritableIndex,)
     with suppress(*excused), collection.store.writing(wait=False) as index:
-        if writer or np.array_equal(np.sort(read_contents(index)), collection.contents):
+        if writer or collection.is_current(index):
             put_model(index, record, weight_arrays(model), placement_arrays(quantised))
     return quantised

@@ -16,7 +16,7 @@ from cbir.retrieval.gaussian_process import coefficients, fit_settings, kernel_o
 from cbir.retrieval.method import Method
 from cbir.retrieval.picsom import PicSOM
 from cbir.retrieval.prior import belief_in
-from cbir.retrieval.selection import NO_ROW
+from cbir.retrieval.selection import NO_ROW, best_columns
 
 MAX_MARKS = 1024
 MARKS_THAT_FIT_THE_SETTINGS = 160
@@ -77,7 +77,7 @@ class Adaptive(Method):
             targets = targets - expected.gather(1, rows * indexed) * indexed
         marked = self._encoded(queries, rows)
 
-        parts = self._chunks(len(queries), rows.shape[1] * marked.shape[2])
+        parts = self._chunks(len(queries), rows.shape[1] * max(marked.shape[1:]))
         fits = [self._fit(marked[part], targets[part], graded[part]) for part in parts]
         rates, alphas, slopes = (torch.cat(column) for column in zip(*fits, strict=True))
         listed = self._shortlisted(queries, slopes, expected, count)
@@ -136,7 +136,10 @@ class Adaptive(Method):
             rough += expected
         rough.masked_fill_(queries.seen, -torch.inf)
         wanted = min(max(self.shortlist, 4 * count), len(self.collection))
-        rows = rough.topk(wanted, sorted=False).indices.sort(dim=1).values
+        if expected is None:
+            rows = rough.topk(wanted, sorted=False).indices.sort(dim=1).values
+        else:  # thousands of photos may be equally true to a sentence
+            rows = best_columns(rough, wanted).sort(dim=1).values
         return rows.masked_fill(queries.seen.gather(1, rows), NO_ROW)
 
     def _predict(self, encoded: Tensor, rates: Tensor, alphas: Tensor, rows: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from cbir.retrieval.gaussian_process import kernel_of
 from cbir.retrieval.method import Method
 from cbir.retrieval.prior import by_pattern
 
-# Each descriptor's share of the squared distance, by pattern; 1 unless it is listed.
+# Each descriptor's share of the squared distance. The first pattern that fits counts.
 EMPHASIS = {
     "dinov2": 18,
     "dinov2_*": 14,
@@ -25,6 +25,7 @@ EMPHASIS = {
     "dominant_color": 0.2,
     "color_layout": 0.3,
     "region_shape": 0.2,
+    "*": 1,
 }
 # Many queries in a small collection need most pairs of photos in every round.
 QUERIES_WORTH_A_TABLE, MOST_PHOTOS_IN_A_TABLE = 8, 8192
@@ -44,16 +45,20 @@ class OnJoinedVectors(Method):
     def __init__(self, collection: Collection, emphasis: Mapping[str, float] | None = None) -> None:
         super().__init__(collection)
         self.distances = Distances(collection)
-        given = {name: by_pattern(emphasis or {}, name) for name in collection.descriptors}
-        chosen = {n: by_pattern(EMPHASIS, n) if w is None else w for n, w in given.items()}
-        weights = [require_number("an emphasis", w or 1, 1e-6, 1e6) for w in chosen.values()]
+        changes = dict(emphasis or {})
+        table = changes | {key: share for key, share in EMPHASIS.items() if key not in changes}
+        chosen = (by_pattern(table, name) for name in collection.descriptors)
+        weights = [require_number("an emphasis", share, 1e-6, 1e6) for share in chosen]
         self.weights = torch.tensor(weights, device=collection.device) / sum(weights)
         self._table: Tensor | None = None
         self._scaling = {}
         for name, weight in zip(collection.descriptors, self.weights, strict=True):
             sample = self.distances.within(name, slice(PHOTOS_IN_THE_SAMPLE))
-            variance = sample.var(dim=0, correction=0).sum().clamp(min=1e-30)
-            self._scaling[name] = sample.mean(dim=0), (weight / variance).sqrt()
+            variance = sample.var(dim=0, correction=0).sum()
+            self._scaling[name] = (
+                sample.mean(dim=0),
+                (weight / variance).sqrt().where(variance > 0, 0),
+            )
 
     def joined(self, queries: QueryBatch, rows: Tensor) -> Tensor:
         parts = [

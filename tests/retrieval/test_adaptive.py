@@ -78,3 +78,13 @@ def test_browsing_beside_searching(collection):
     together = method.rank(QueryBatch.of(queries, collection), 5).rows
     assert (together[1] % 6 == 3).all()
     assert len((together[0] % 6).unique()) > 1
+
+
+class Everywhere:
+    def score(self, collection, rows):
+        return (rows >= 7).float()
+
+
+def test_ties_in_an_anchor_go_to_the_lower_row(collection):
+    ranking = rank(Adaptive(collection, shortlist=50), Query(anchors=((Everywhere(), 1),)), 10)
+    assert ranking.rows[0].tolist() == list(range(7, 17))

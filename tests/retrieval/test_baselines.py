@@ -4,7 +4,7 @@ import pytest
 import torch
 from sklearn.svm import SVC
 
-from cbir.retrieval import LinearSVM, RadialSVM, Rocchio
+from cbir.retrieval import Example, LinearSVM, Query, RadialSVM, Rocchio
 from tests.photos import collection_of
 from tests.queries import query_of, random_marks, rank
 
@@ -41,3 +41,10 @@ def test_rocchio_by_hand(tmp_path):
     moved = rank(Rocchio(line, repulsion=1.1, examples=0), query_of([0, 1], [2]), 4)
     assert moved.rows.tolist() == [[5, 4, 6, 3]]
     assert rank(Rocchio(line), query_of([6]), 2).rows.tolist() == [[5, 4]]
+
+
+def test_a_constant_descriptor_does_not_drown_an_outside_example(tmp_path):
+    vectors = {"x": torch.arange(6.0)[:, None], "flat": torch.zeros(6, 1)}
+    query = Query((Example({"x": [4.2], "flat": [1]}),))
+    method = RadialSVM(collection_of(tmp_path, vectors), background=0)
+    assert rank(method, query, 3).rows.tolist() == [[4, 5, 3]]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from threading import Lock
 from typing import Any, ClassVar, TypeVar
 from weakref import WeakKeyDictionary, proxy
 
@@ -72,6 +73,7 @@ class LabelledPhotos:
         self.built_in: list[str] = collection.settings(MEMBERSHIPS)["categories"]
         self.categories = self.built_in + [category.name for category in taught]
         self._tables: dict[Hashable, tuple[int, list[Any]]] = {}  # with their bytes
+        self._lock = Lock()
 
     def heeding(self, painted: Container[str], treatment: Treatment) -> Treatment:
         """A taught category counts only where it is painted, so it changes no other search."""
@@ -115,11 +117,12 @@ class LabelledPhotos:
 
         if size > BYTES_KEPT:
             return parts()
-        kept = self._tables.pop(key, None)
-        while size + sum(other for other, _ in self._tables.values()) > BYTES_KEPT:
-            del self._tables[next(iter(self._tables))]
-        self._tables[key] = kept or (size, list(parts()))
-        return self._tables[key][1]
+        with self._lock:
+            kept = self._tables.pop(key, None)
+            while size + sum(other for other, _ in self._tables.values()) > BYTES_KEPT:
+                del self._tables[next(iter(self._tables))]
+            self._tables[key] = kept or (size, list(parts()))
+            return self._tables[key][1]
 
     @cached_property
     def memberships(self) -> tuple[Tensor, Tensor]:

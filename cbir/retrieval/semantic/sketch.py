@@ -138,21 +138,21 @@ class Sketch:
             if target.regions and isinstance(metric, RegionMetric):
                 metric = replace(metric, regions=target.regions)
             parts.append((layout, metric, target.weight))
-        return Composition(parts)
+        return Composition(photos, parts)
 
 
 @dataclass(frozen=True, eq=False)
 class Composition:
     """An anchor: near the targets of positive weight, and far from those of negative weight."""
 
+    photos: LabelledPhotos  # with the categories that there were when it was painted
     targets: Sequence[tuple[Layout, Metric, float]]
 
     def score(self, collection: Collection, rows: Tensor) -> Tensor:
-        photos = LabelledPhotos.of(collection)
         total = torch.zeros(len(collection), device=collection.device)
         for number, (layout, metric, weight) in enumerate(self.targets, 1):
             try:
-                total.sub_(metric.distances(photos, layout), alpha=weight)
+                total.sub_(metric.distances(self.photos, layout), alpha=weight)
             except CbirError as error:
                 raise CbirError(f"target {number}: {error}") from None
         return total[rows]

@@ -142,3 +142,10 @@ def test_following_completions_always_leads_to_a_sentence():
             text = rng.choice(completions(text, categories)) + " "
         ending = "sky" if text + "sky" in completions(text, categories) else ""
         assert parse(text + ending, categories)
+
+
+def test_an_open_sketch_outlives_teaching(index):
+    sketch = Sketch([Target(canvas=["sky", "tree"])])
+    expected, session = index.session(sketch=sketch).next(5), index.session(sketch=sketch)
+    index.teach("canopy", surest(index, "tree"))
+    assert session.next(5) == expected
