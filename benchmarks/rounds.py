@@ -62,11 +62,14 @@ def picsom_row(bench: Bench, index: Index) -> Row:
     collection = copy.copy(index.collection)
     collection.descriptors = list(MPEG7)
     method, vectors = PicSOM(collection), joined(index, collection.descriptors)
-    rounds = [s for theme in themes_of(bench, index) for s in searched(index, method, theme)[1]]
     flat = faiss.IndexFlatL2(vectors.shape[1])
     flat.add(vectors)
-    scan = median_seconds(partial(flat.search, vectors[:1], PER_ROUND), 9)
-    return Row(f"picsom round, {len(index):,} photos", median(rounds), "FAISS flat scan", scan)
+    rounds, scans = [], []
+    for theme in themes_of(bench, index) * 3:  # in turns, since the machine's speed drifts
+        rounds += searched(index, method, theme)[1]
+        scans.append(median_seconds(partial(flat.search, vectors[:1], PER_ROUND), 3))
+    name = f"picsom round, {len(index):,} photos"
+    return Row(name, median(rounds), "FAISS flat scan", median(scans))
 
 
 def _svm_round(vectors: np.ndarray, queries: QueryBatch) -> np.ndarray:

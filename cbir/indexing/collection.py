@@ -112,10 +112,10 @@ class Collection:
         taken = self._columns[name].take(self.contents[rows.flatten().cpu().numpy()])
         return torch.from_numpy(taken).to(self.device).unflatten(0, rows.shape)
 
-    def release(self) -> None:
-        """After a pass over every photo, gives back the memory of the files that were read."""
-        for column in self._columns.values():
-            column.release()
+    def release(self, names: Iterable[str]) -> None:
+        """Gives back the memory of the files that these stages were read from."""
+        for name in self._columns.keys() & set(names):
+            self._columns[name].release()
 
     def entries(self, name: str, rows: Sequence[int]) -> list[Tensor]:
         """A ragged stage's output for each row, on the CPU."""

@@ -75,7 +75,7 @@ class Directions:
         self.table = rows.new_empty(len(rows), width, dtype=torch.int8)
         for part in rows.split(PHOTOS_PER_CHUNK):
             self.table[part] = self.encode({name: collection.take(name, part) for name in shapes})
-        collection.release()
+        collection.release(shapes)
 
     def _load(self, shapes: Mapping[str, Shape]) -> bool:
         wanted, device = (self._key, self.collection.fingerprint), self.collection.device

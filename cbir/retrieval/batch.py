@@ -47,30 +47,17 @@ class QueryBatch:
     @classmethod
     def of(cls, queries: Sequence[Query], collection: Collection) -> "QueryBatch":
         """Marks on photos that have left the collection are passed over."""
-        device, tables = collection.device, []
         outside: list[Mapping[str, Sequence]] = []
-        for query in queries:
-            table: list[tuple[int, Verdict, bool]] = []
-            for photo, verdict in query.examples:
-                if not isinstance(photo, int):
-                    table.append((len(collection) + len(outside), verdict, True))
-                    outside.append(photo)
-            indexed = {e.photo: e.verdict for e in query.examples if isinstance(e.photo, int)}
-            verdicts = indexed | dict(query.log)
-            rows = collection.rows_of_ids(verdicts).tolist()
-            table += [
-                (row, verdict, photo in indexed)
-                for row, (photo, verdict) in zip(rows, verdicts.items(), strict=True)
-                if row != NO_ROW
-            ]
-            tables.append(table)
-        width, padding = max(1, *map(len, tables)), (NO_ROW, Verdict.SKIPPED, False)
-        padded = [table + [padding] * (width - len(table)) for table in tables]
-        cells = torch.from_numpy(np.array(padded, np.int64)).to(device)
+        tables = [_table(query, collection, outside) for query in queries]
+        padded = np.zeros((3, len(tables), max(1, *(table.shape[1] for table in tables))), np.int64)
+        padded[0] = NO_ROW
+        for line, table in enumerate(tables):
+            padded[:, line, : table.shape[1]] = table
+        rows, verdicts, is_example = torch.from_numpy(padded).to(collection.device)
         anchors = None
         if any(query.anchors for query in queries):
             anchors = torch.stack([_anchor_scores(query, collection) for query in queries])
-        return cls(collection, cells[..., 0], cells[..., 1], cells[..., 2] == 1, outside, anchors)
+        return cls(collection, rows, verdicts, is_example == 1, outside, anchors)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -187,6 +174,23 @@ class QueryBatch:
 def shares(chosen: Tensor) -> Tensor:
     """1/n at each of a query's n chosen photos."""
     return chosen / chosen.sum(dim=1, keepdim=True).clamp(min=1)
+
+
+def _table(
+    query: Query, collection: Collection, outside: list[Mapping[str, Sequence]]
+) -> np.ndarray:
+    """(3, M): rows, verdicts and which are examples. Adds those from outside to `outside`."""
+    indexed = {e.photo: e.verdict for e in query.examples if isinstance(e.photo, int)}
+    verdicts = indexed | dict(query.log)
+    rows = collection.rows_of_ids(verdicts)
+    table = np.stack(
+        [rows, np.fromiter(verdicts.values(), np.int64), np.arange(len(rows)) < len(indexed)]
+    )[:, rows != NO_ROW]
+    for photo, verdict in query.examples:
+        if not isinstance(photo, int):
+            table = np.column_stack([(len(collection) + len(outside), verdict, 1), table])
+            outside.append(photo)
+    return table
 
 
 def _anchor_scores(query: Query, collection: Collection) -> Tensor:

@@ -59,6 +59,7 @@ class PicSOM(Method):
     def _bottoms(self) -> BottomMaps:
         return BottomMaps([tree.levels[-1] for tree in self.trees.values()], self._convolution)
 
+    @torch.inference_mode()
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
         wanted, browsing = max(count, self.candidates), queries.browsing
         if browsing.all():

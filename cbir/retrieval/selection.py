@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 NO_ROW = -1
-BLOCK = 32
+BLOCK = 8
 
 
 def _positions_in_runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
@@ -22,6 +22,8 @@ def members_of(members: Tensor, starts: Tensor, lengths: Tensor) -> tuple[Tensor
 
 def padded_columns(lines: Tensor, columns: Tensor, count: int) -> Tensor:
     """(count, C): the columns of each line, padded with `NO_ROW`. `lines` must ascend."""
+    if count == 1 and len(columns):
+        return columns[None]
     lengths = torch.bincount(lines, minlength=count)
     padded = columns.new_full((count, max(1, int(lengths.max()))), NO_ROW)
     kept = torch.arange(padded.shape[1], device=lines.device) < lengths[:, None]
@@ -34,11 +36,13 @@ def highest(values: Tensor, count: int) -> Tensor:
     The highest values lie in the blocks that have the highest maxima.
     """
     size = values.shape[-1]
-    if size % BLOCK or size < 4 * BLOCK * count:
+    if size % BLOCK or size < 2 * BLOCK * count:
         return values.topk(count, sorted=False).indices
-    blocks = values.unflatten(-1, (-1, BLOCK)).amax(dim=-1)
-    best = blocks.topk(count, sorted=False).indices
-    inside = (best[..., None] * BLOCK + torch.arange(BLOCK, device=values.device)).flatten(-2)
+    # A block's values lie far apart, so the maxima are taken along whole rows at once.
+    blocks = values.unflatten(-1, (BLOCK, -1))
+    best = highest(blocks.amax(dim=-2), count)
+    starts = torch.arange(0, size, blocks.shape[-1], device=values.device)
+    inside = (best[..., None, :] + starts[:, None]).flatten(-2)
     return inside.gather(-1, values.gather(-1, inside).topk(count, sorted=False).indices)
 
 

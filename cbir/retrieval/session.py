@@ -52,6 +52,7 @@ class Session:
         self.root, self.method, self.collection = root, method, method.collection
         self._describe = describe
         self._undone_to: list[Query] = []
+        self._shown: set[int] = set()  # ids that need no looking up
         self.query = Query(self._graded({Verdict.RELEVANT: like, Verdict.IRRELEVANT: unlike}))
         self.weights: dict[str, float] = {}  # how much each descriptor counted in the last round
 
@@ -126,11 +127,12 @@ class Session:
                 if len(hits) == count:
                     break
                 passed.append(Mark(hit.id, Verdict.SKIPPED))
-                if os.path.isfile(self.root / hit.path):  # noqa: PTH113 (this one never raises)
+                if os.path.isfile(f"{self.root}/{hit.path}"):  # noqa: PTH113 (this one never raises)
                     hits.append(hit)
                 else:
                     gone += 1
             self.query = replace(self.query, log=self.query.log + tuple(passed))
+        self._shown = {hit.id for hit in hits}
         return hits
 
     def _rank(self, count: int) -> list[Hit]:
@@ -155,7 +157,9 @@ class Session:
 
     def _examples(self, name: int | str, verdict: Verdict) -> list[Example]:
         if isinstance(name, int):
-            if not 0 < name < 1 << 63 or self.collection.rows_of_ids([name])[0] == NO_ROW:
+            if name not in self._shown and (
+                not 0 < name < 1 << 63 or self.collection.rows_of_ids([name])[0] == NO_ROW
+            ):
                 raise CbirError(f"no photo in the index has the id {name}")
             return [Example(name, verdict)]
         row = self.collection.row_of_path(name)

@@ -27,7 +27,7 @@ from cbir.regions.layout import (
 )
 from cbir.retrieval.semantic.vectors import Treatment
 
-PHOTOS_PER_CHUNK = 512
+PHOTOS_PER_CHUNK, PHOTOS_WORTH_RELEASING = 512, 200_000
 BYTES_KEPT, BYTES_PER_PART = 640 << 20, 64 << 20
 
 Part = TypeVar("Part")
@@ -110,18 +110,14 @@ class LabelledPhotos:
         """
         rows = range(len(self.collection))
         size, step = bytes_a_photo * len(rows), max(1, BYTES_PER_PART // bytes_a_photo)
-
-        def parts() -> Iterator[Part]:
-            yield from (make(rows[first : first + step]) for first in rows[::step])
-            self.collection.release()
-
+        parts = (make(rows[first : first + step]) for first in rows[::step])
         if size > BYTES_KEPT:
-            return parts()
+            return parts
         with self._lock:
             kept = self._tables.pop(key, None)
             while size + sum(other for other, _ in self._tables.values()) > BYTES_KEPT:
                 del self._tables[next(iter(self._tables))]
-            self._tables[key] = kept or (size, list(parts()))
+            self._tables[key] = kept or (size, list(parts))
             return self._tables[key][1]
 
     @cached_property
@@ -151,7 +147,11 @@ class LabelledPhotos:
         return slice(self._bounds[rows.start], self._bounds[rows.stop])
 
     def _taken(self, stage: str, rows: range) -> Tensor:
-        return self.collection.take(stage, torch.arange(rows.start, rows.stop))
+        taken = self.collection.take(stage, torch.arange(rows.start, rows.stop))
+        # Rows lie all over the files, so even a few of them bring most pages into memory.
+        if len(self.collection) > PHOTOS_WORTH_RELEASING:
+            self.collection.release([stage])
+        return taken
 
     def relation(self, kind: int, first: str, second: str) -> Tensor:
         """(N,) in 0..1: how much `first` touches `second` (kind 0), or is above it (kind 1)."""
