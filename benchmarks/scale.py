@@ -13,7 +13,7 @@ from benchmarks.bench import Bench, Row, in_own_process, peak_gigabytes, timed
 from benchmarks.large_index import opened, trained, untrained_index
 from benchmarks.server import call, searched, served, themes_of
 
-BY_MEANING = {
+BY_MEANING: dict[str, dict] = {
     "sentence": {"where": "sky at top and water next to sand"},
     "sketch": {"targets": [{"canvas": ["sky sky", "water sand"]}]},
 }
