@@ -70,7 +70,7 @@ def _compare_in_pairs(runs: list[Run], file: Path) -> None:
     ]
     file.write_text(json.dumps({"version": VERSION, "pairs": records}, indent=1), "utf-8")
     best = max(runs, key=lambda run: run.report.mean["recall"][-1])
-    table = plain_table("less", "precision in round 1", "final recall")
+    table = plain_table("its lead over", "precision in round 1", "final recall")
     for first, second, by in pairs:
         if first is best:
             table.add_row(Text(printable(second.label)), *(one.text("+") for one in by.values()))

@@ -87,7 +87,7 @@ def test_a_kill_at_every_flush_of_a_first_build(grown, tmp_path):
         assert code == -signal.SIGKILL
         kept.add(assert_consistent_and_resumable(root, tmp_path / str(flush), expected))
         flush += 1
-    assert kept == {0, 32, 64, 72}
+    assert kept == {*range(0, 72, update.PHOTOS_PER_TASK["cpu"]), 72}
 
 
 def test_a_kill_at_any_time_of_an_update(grown, tmp_path):
