@@ -26,3 +26,7 @@ protocol:
   max_queries: null # a class; by default all its members
   mistake_rate: 0
   skip_rate: 0
+
+hydra:
+  sweep:
+    subdir: ${hydra.job.num}-${hydra.runtime.choices.method} # the run's name in TensorBoard
