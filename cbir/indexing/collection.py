@@ -89,14 +89,13 @@ class Collection:
 
     @cached_property
     def _rows_by_id(self) -> np.ndarray:
-        return self.ids.argsort()
+        rows = np.full(self.ids.max(initial=0) + 2, -1)  # ids start at 1, so both ends stay empty
+        rows[self.ids] = np.arange(len(self))
+        return rows
 
     def rows_of_ids(self, ids: Iterable[int]) -> np.ndarray:
         """-1 for an id that names no photo here."""
-        wanted = np.fromiter(ids, np.int64)
-        found = self.ids.searchsorted(wanted, sorter=self._rows_by_id)
-        rows = self._rows_by_id.take(found, mode="clip")
-        return np.where(self.ids[rows] == wanted, rows, -1)
+        return self._rows_by_id.take(np.fromiter(ids, np.int64), mode="clip")
 
     def vectors(self, name: str) -> Tensor:
         """(N, D), in the type that the descriptor gave."""

@@ -59,6 +59,7 @@ def test_a_gpu_trains_as_good_a_model(model):
 @pytest.mark.parametrize(("number", "ending"), [(2, KeyboardInterrupt), (15, SystemExit)])
 def test_a_signal_is_not_taken_for_success(number, ending, monkeypatch):
     monkeypatch.setenv("SLURM_NTASKS", "4")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
     handler = signal.getsignal(number)
     with pytest.raises(ending) as raised:
         cbir.training.fit(TSSOM(6), clusters(50, 6), lambda: signal.raise_signal(number))

@@ -27,7 +27,7 @@ from cbir.regions.layout import (
 )
 from cbir.retrieval.semantic.vectors import Treatment
 
-PHOTOS_PER_CHUNK, PHOTOS_WORTH_RELEASING = 512, 200_000
+PHOTOS_PER_CHUNK, PHOTOS_PER_READ, PHOTOS_WORTH_RELEASING = 512, 1 << 16, 200_000
 BYTES_KEPT, BYTES_PER_PART = 640 << 20, 64 << 20
 
 Part = TypeVar("Part")
@@ -109,8 +109,8 @@ class LabelledPhotos:
         The tables that were used last are kept. One too large for that is made anew each time.
         """
         rows = range(len(self.collection))
-        size, step = bytes_a_photo * len(rows), max(1, BYTES_PER_PART // bytes_a_photo)
-        parts = (make(rows[first : first + step]) for first in rows[::step])
+        size = bytes_a_photo * len(rows)
+        parts = map(make, _runs(rows, max(1, BYTES_PER_PART // bytes_a_photo)))
         if size > BYTES_KEPT:
             return parts
         with self._lock:
@@ -146,12 +146,14 @@ class LabelledPhotos:
     def _regions_of(self, rows: range) -> slice:
         return slice(self._bounds[rows.start], self._bounds[rows.stop])
 
-    def _taken(self, stage: str, rows: range) -> Tensor:
-        taken = self.collection.take(stage, torch.arange(rows.start, rows.stop))
+    def _chunks(self, stage: str, rows: range) -> Iterator[tuple[range, Tensor]]:
+        """Runs of rows that are small enough for the cache, with the stage's outputs."""
         # Rows lie all over the files, so even a few of them bring most pages into memory.
-        if len(self.collection) > PHOTOS_WORTH_RELEASING:
-            self.collection.release([stage])
-        return taken
+        for run in _runs(rows, PHOTOS_PER_READ):
+            taken = self.collection.take(stage, torch.arange(run.start, run.stop))
+            if len(self.collection) > PHOTOS_WORTH_RELEASING:
+                self.collection.release([stage])
+            yield from zip(_runs(run, PHOTOS_PER_CHUNK), taken.split(PHOTOS_PER_CHUNK), strict=True)
 
     def relation(self, kind: int, first: str, second: str) -> Tensor:
         """(N,) in 0..1: how much `first` touches `second` (kind 0), or is above it (kind 1)."""
@@ -162,29 +164,28 @@ class LabelledPhotos:
 
     def _relations(self, rows: range, pair: list[int]) -> Tensor:
         """As the stage would have stored them for these two categories alone."""
+        if max(pair) < len(self.built_in):
+            chunks = self._chunks(RELATIONS, rows)
+            return torch.cat([stored[:, :, pair][..., pair] for _, stored in chunks])
         parts = []
-        for chunk in _chunks(rows):
-            if max(pair) < len(self.built_in):
-                parts.append(self._taken(RELATIONS, chunk)[:, :, pair][..., pair])
-            else:
-                memberships, counts = self.regions(chunk)
-                by_photo = list(memberships[:, pair].split(counts.tolist()))
-                parts.append(CategoryRelations()(self._taken(CELLS, chunk), by_photo))
+        for chunk, cells in self._chunks(CELLS, rows):
+            memberships, counts = self.regions(chunk)
+            by_photo = list(memberships[:, pair].split(counts.tolist()))
+            parts.append(CategoryRelations()(cells, by_photo))
         return torch.cat(parts)
 
     def grids(self, side: int, treatment: Treatment, rows: range) -> Tensor:
         """uint8 (side^2, C, photos): the mean classification vector in each cell."""
         parts = []
-        for chunk in _chunks(rows):
+        for chunk, cells in self._chunks(CELLS, rows):
             memberships, counts = self.regions(chunk)
             shares = memberships / 255
             weights = treatment.weights(shares, self.categories)[:, None]
             weighted = F.pad(treatment.vectors(shares, self.categories), (0, 1), value=1) * weights
-            cells = self._taken(CELLS, chunk) + (counts.cumsum(0) - counts)[:, None, None]
-            means = grid_sums(cells, weighted, side)
+            means = grid_sums(cells + (counts.cumsum(0) - counts)[:, None, None], weighted, side)
             parts.append(as_bytes(means[..., :-1] / means[..., -1:]).permute(1, 2, 0).contiguous())
         return torch.cat(parts, dim=2)
 
 
-def _chunks(rows: range) -> Iterator[range]:
-    return (rows[at : at + PHOTOS_PER_CHUNK] for at in range(0, len(rows), PHOTOS_PER_CHUNK))
+def _runs(rows: range, length: int) -> Iterator[range]:
+    return (rows[at : at + length] for at in range(0, len(rows), length))

@@ -72,6 +72,8 @@ def test_a_table_in_parts_gives_the_same(collection, monkeypatch, metric, kept):
     whole = metric.distances(LabelledPhotos(collection), TARGETS[0])
     monkeypatch.setattr(labelled_photos, "BYTES_PER_PART", 3000)
     monkeypatch.setattr(labelled_photos, "BYTES_KEPT", kept)
+    monkeypatch.setattr(labelled_photos, "PHOTOS_PER_READ", 3)
+    monkeypatch.setattr(labelled_photos, "PHOTOS_PER_CHUNK", 2)
     parts = metric.distances(LabelledPhotos(collection), TARGETS[0])
     assert torch.allclose(parts, whole, atol=1e-3)
 
