@@ -111,6 +111,12 @@ class Collection:
         taken = self._columns[name].take(self.contents[rows.flatten().cpu().numpy()])
         return torch.from_numpy(taken).to(self.device).unflatten(0, rows.shape)
 
+    def scan(self, name: str, function: Callable[[Tensor], Tensor]) -> Tensor:
+        """`function(vectors(name))`, for a function of each row alone that runs on the CPU."""
+        column = self._columns[name]
+        values = column.scan(self.contents, lambda block: function(torch.from_numpy(block)).numpy())
+        return torch.from_numpy(values).to(self.device)
+
     def release(self, names: Iterable[str]) -> None:
         """Gives back the memory of the files that these stages were read from."""
         for name in self._columns.keys() & set(names):

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from cbir.indexing.collection import Collection
 from cbir.indexing.model_files import weight_arrays
 from cbir.indexing.stages import digest
+from cbir.models.byte_products import signed_products
 from cbir.models.whitening import Whitening
 from cbir.store import UnwritableIndex
 from cbir.store.models import ModelRecord, drop_model, put_model, read_models
@@ -56,12 +57,7 @@ class Directions:
         """(Q, N): each of (Q, width) vectors times every photo's directions, to about 1%."""
         scaled = vectors * self.steps
         unit = scaled.abs().amax(dim=1, keepdim=True).clamp(min=1e-30) / 127
-        whole = (scaled / unit).round_()
-        if self.table.is_cpu and torch.cpu._is_vnni_supported():
-            # The same whole numbers, at the speed of memory.
-            return torch._int_mm(whole.to(torch.int8), self.table.T) * unit
-        step = 512 if self.table.is_cpu else 1 << 16
-        return torch.cat([whole @ part.float().T for part in self.table.split(step)], dim=1) * unit
+        return signed_products((scaled / unit).round_().to(torch.int8), self.table.T) * unit
 
     def _compute(self, shapes: Mapping[str, Shape]) -> None:
         collection = self.collection

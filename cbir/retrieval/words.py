@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from weakref import ref
 
 import torch
 from torch import Tensor
@@ -14,7 +15,7 @@ from cbir.models import siglip
 DESCRIPTOR = "siglip"
 MAX_CHARACTERS = 500
 LOGITS_IN_A_LARGE_DIFFERENCE = 10
-PHOTOS_PER_CHUNK = 4096
+TEXTS_REMEMBERED = 16
 CORE_SECONDS_A_PHOTO = 0.25
 
 
@@ -33,16 +34,17 @@ class Words:
     def score(self, collection: Collection, rows: Tensor) -> Tensor:
         if DESCRIPTOR not in collection.descriptors:
             raise CbirError(how_to_add_words(len(collection)))
-        phrase = _embedded(self.text, collection.device).to(collection.device)
-        parts = rows.split(PHOTOS_PER_CHUNK)
-        logits = torch.cat([collection.take(DESCRIPTOR, part).float() @ phrase for part in parts])
-        return logits / LOGITS_IN_A_LARGE_DIFFERENCE
+        return _logits(self.text, ref(collection))[rows] / LOGITS_IN_A_LARGE_DIFFERENCE
 
 
-@lru_cache(256)
-def _embedded(text: str, device: torch.device) -> Tensor:
+@lru_cache(TEXTS_REMEMBERED)
+def _logits(text: str, of: ref[Collection]) -> Tensor:
+    """Every round needs these again. The reference is weak, so an old collection can go."""
+    collection = of()
+    assert collection is not None
     typed = " ".join(text.encode(errors="replace").decode().split())
-    return siglip.embed_phrases([typed], device)[0]
+    (phrase,) = siglip.embed_phrases([typed], collection.device)
+    return collection.scan(DESCRIPTOR, lambda vectors: vectors.float() @ phrase)
 
 
 def how_to_add_words(photos: int, folder: str = "DIR", presets: Sequence[str] = ("full",)) -> str:

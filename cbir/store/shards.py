@@ -2,7 +2,7 @@
 
 import json
 import mmap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from cbir.store.store import Transaction
+
+ENTRIES_WORTH_RELEASING, ENTRIES_PER_BLOCK = 16_384, 1024
 
 _INT = np.dtype("<i8")
 
@@ -94,8 +96,9 @@ class Column:
             if isinstance(mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
                 mapping.madvise(mmap.MADV_DONTNEED)
 
-    def _release_if_read(self, shard: int, entries: int) -> None:
-        if 2 * entries > len(self._shards[shard].contents):
+    def _release_if_read(self, shard: int, wanted: int) -> None:
+        """Many scattered entries bring nearly all their neighbours into memory too."""
+        if wanted > min(ENTRIES_WORTH_RELEASING, self._firsts[-1] / 2):
             self.release(slice(shard, shard + 1))
 
     def has(self, contents: np.ndarray) -> np.ndarray:
@@ -119,8 +122,20 @@ class Column:
         for number in np.unique(shards):
             here = np.flatnonzero(shards == number)
             taken[here] = self._values[number].take(entries[here], axis=0)
-            self._release_if_read(number, len(here))
+            self._release_if_read(number, len(contents))
         return taken
+
+    def scan(
+        self, contents: np.ndarray, function: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """`function(take(contents))` for a function of each row alone, in one pass of the files."""
+        parts = []
+        for number, values in enumerate(self._values):
+            firsts = range(0, len(values), ENTRIES_PER_BLOCK)
+            parts += [function(values[first : first + ENTRIES_PER_BLOCK]) for first in firsts]
+            self._release_if_read(number, len(contents))
+        shards, entries = self._locate(contents)
+        return np.concatenate(parts)[self._firsts[shards] + entries]
 
     def joined(self, contents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Ragged outputs end to end, and their lengths."""
@@ -135,7 +150,7 @@ class Column:
             within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
             rows = values.take(shard.bounds[entries[here]].repeat(counts) + within, axis=0)
             joined[starts[here].repeat(counts) + within] = rows
-            self._release_if_read(number, len(here))
+            self._release_if_read(number, len(contents))
         return joined, lengths
 
     def entries(self, contents: np.ndarray) -> Sequence[np.ndarray]:

@@ -1,7 +1,10 @@
 """Free words, with a stand-in for SigLIP that knows three colours."""
 
+import gc
 import json
 import shlex
+import shutil
+import weakref
 
 import pytest
 import torch
@@ -10,7 +13,6 @@ from torch.nn import functional as F
 from cbir import CbirError, Index
 from cbir.descriptors.siglip import SigLIP
 from cbir.models import siglip
-from cbir.retrieval import words
 from tests.photos import COLOURS
 
 
@@ -24,7 +26,6 @@ def colour_model(monkeypatch):
 
     monkeypatch.setattr(siglip, "embed_phrases", embed)
     monkeypatch.setattr(SigLIP, "forward", describe)
-    words._embedded.cache_clear()
 
 
 def test_the_message_gives_a_command_that_adds_words(cbir, photos, tmp_path):
@@ -48,6 +49,18 @@ def test_words_stay_in_the_score_as_marks_come(photos):
     session.seek(text="red")
     session.undo()
     assert session.next(1)[0].path.startswith("red")
+
+
+def test_the_same_words_in_another_index_score_its_own_photos(photos):
+    before = Index.build(photos, "siglip")
+    assert before.session(text="red").next(1)[0].path.startswith("red")
+    shutil.rmtree(photos / "green")
+    after = Index.build(photos)
+    assert {hit.path[:3] for hit in after.session(text="red").next(8)} == {"red"}
+    collection = weakref.ref(before.collection)
+    del before
+    gc.collect()
+    assert collection() is None
 
 
 @pytest.mark.parametrize("text", ["", "  ", "a" * 501, 5])

@@ -43,6 +43,7 @@ def assert_holds(fixed, ragged, contents):
     contents = np.array(contents)
     assert fixed.take(contents).dtype == np.int16
     assert fixed.take(contents).tolist() == [[one, -one] for one in contents]
+    assert fixed.scan(contents, lambda rows: rows[:, 0] - rows[:, 1]).tolist() == [*2 * contents]
     for content, entry in zip(contents, ragged.entries(contents), strict=True):
         assert np.array_equal(entry, ragged_entry(content))
 

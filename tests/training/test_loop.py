@@ -21,7 +21,7 @@ def test_lightning_gives_the_plain_loops_model_and_says_nothing(model, capfd, re
     fitted = cbir.training.fit(model(), vectors.numpy(), accelerator="cpu")
     assert torch.equal(fitted.codebook, run_passes(model(), vectors).codebook)
     assert capfd.readouterr() == ("", "")
-    assert not list(tmp_path.iterdir())
+    assert {path.name for path in tmp_path.iterdir()} <= {"home"}  # where libraries keep caches
 
 
 @both_models

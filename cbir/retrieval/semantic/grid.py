@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from cbir.errors import CbirError, require_count, require_number
-from cbir.regions.layout import RASTER, Layout
+from cbir.models.byte_products import as_signed, unsigned_products
+from cbir.regions.layout import RASTER, Layout, as_bytes
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos, grid_sums
 from cbir.retrieval.semantic.vectors import Treatment
 
@@ -42,27 +43,23 @@ class GridMetric:
         vectors = F.pad(self.treatment.vectors(target.memberships, categories), (0, 1), value=1)
         weighted = vectors * self.treatment.weights(target.memberships, categories)[:, None]
         (means,) = grid_sums(target.cells[None] + 1, F.pad(weighted, (0, 0, 1, 0)), self.side)
-        return means[:, :-1] / means[:, -1:].clamp(min=1e-9), means[:, -1] / means[:, -1].sum()
+        cover = means[:, -1]
+        return as_bytes(means[:, :-1] / cover[:, None].clamp(min=1e-9)), cover / cover.sum()
 
     def _table(self, photos: LabelledPhotos, rows: range) -> tuple[Tensor, Tensor]:
         grids = photos.grids(self.side, self.treatment, rows)
-        return grids, torch.stack([(cell / 255).square().sum(dim=0) for cell in grids])
+        return as_signed(grids), torch.stack([cell.float().square_().sum(dim=0) for cell in grids])
 
     def _compare(self, vectors: Tensor, weights: Tensor, grids: Tensor, squares: Tensor) -> Tensor:
-        (cells,) = weights.nonzero(as_tuple=True)
-        vectors = vectors[cells]
-        # A painted cell has one or two categories, so few of the table's rows are read.
-        products = squares.new_empty(len(cells), grids.shape[2])
-        for product, cell, vector in zip(products, cells.tolist(), vectors / 255, strict=True):
-            (categories,) = vector.nonzero(as_tuple=True)
-            torch.mv(
-                grids[cell].index_select(0, categories).float().T, vector[categories], out=product
-            )
-        own = vectors.square().sum(dim=1, keepdim=True)
-        if self.distance == "cosine":
-            return 1 - weights[cells] @ products.div_(
-                (squares[cells] * own).sqrt_().clamp_(min=1e-9)
-            )
-        return (
-            weights[cells] @ products.mul_(-2).add_(squares[cells]).add_(own).clamp_(min=0).sqrt_()
-        )
+        own, total = vectors.float().square().sum(dim=1), squares.new_zeros(squares.shape[1])
+        for cell, weight in enumerate(weights.tolist()):
+            if not weight:
+                continue
+            products = unsigned_products(vectors[cell, None], grids[cell])[0].float()
+            if self.distance == "cosine":
+                lengths = (squares[cell] * own[cell]).sqrt_().clamp_(min=1)
+                total.addcdiv_(products, lengths, value=-weight)
+            else:
+                gaps = torch.add(squares[cell], products, alpha=-2).add_(own[cell]).sqrt_()
+                total.add_(gaps, alpha=weight / 255)
+        return total + (self.distance == "cosine")

@@ -27,7 +27,7 @@ from cbir.regions.layout import (
 )
 from cbir.retrieval.semantic.vectors import Treatment
 
-PHOTOS_PER_CHUNK, PHOTOS_PER_READ, PHOTOS_WORTH_RELEASING = 512, 1 << 16, 200_000
+PHOTOS_PER_CHUNK, PHOTOS_PER_READ = 512, 1 << 17
 BYTES_KEPT, BYTES_PER_PART = 640 << 20, 64 << 20
 
 Part = TypeVar("Part")
@@ -40,7 +40,8 @@ def grid_sums(cells: Tensor, rows: Tensor, side: int) -> Tensor:
     sizes = grid_cell.bincount()
     photos = torch.arange(len(cells), device=cells.device)[:, None] * RASTER**2
     starts = (photos + sizes.cumsum(0) - sizes).flatten()
-    ordered = cells.flatten(1)[:, grid_cell.argsort(stable=True)].flatten()
+    order = grid_cell.argsort(stable=True).expand(len(cells), -1)
+    ordered = cells.flatten(1).gather(1, order).flatten()
     return F.embedding_bag(ordered, rows, starts, mode="mean").view(len(cells), side * side, -1)
 
 
@@ -146,13 +147,10 @@ class LabelledPhotos:
     def _regions_of(self, rows: range) -> slice:
         return slice(self._bounds[rows.start], self._bounds[rows.stop])
 
-    def _chunks(self, stage: str, rows: range) -> Iterator[tuple[range, Tensor]]:
-        """Runs of rows that are small enough for the cache, with the stage's outputs."""
-        # Rows lie all over the files, so even a few of them bring most pages into memory.
+    def _cells(self, rows: range) -> Iterator[tuple[range, Tensor]]:
+        """In short runs, for the cache. Rows lie all over the files, so reads are long."""
         for run in _runs(rows, PHOTOS_PER_READ):
-            taken = self.collection.take(stage, torch.arange(run.start, run.stop))
-            if len(self.collection) > PHOTOS_WORTH_RELEASING:
-                self.collection.release([stage])
+            taken = self.collection.take(CELLS, torch.arange(run.start, run.stop))
             yield from zip(_runs(run, PHOTOS_PER_CHUNK), taken.split(PHOTOS_PER_CHUNK), strict=True)
 
     def relation(self, kind: int, first: str, second: str) -> Tensor:
@@ -165,10 +163,10 @@ class LabelledPhotos:
     def _relations(self, rows: range, pair: list[int]) -> Tensor:
         """As the stage would have stored them for these two categories alone."""
         if max(pair) < len(self.built_in):
-            chunks = self._chunks(RELATIONS, rows)
-            return torch.cat([stored[:, :, pair][..., pair] for _, stored in chunks])
+            stored = self.collection.scan(RELATIONS, lambda block: block[:, :, pair][..., pair])
+            return stored[rows.start : rows.stop]
         parts = []
-        for chunk, cells in self._chunks(CELLS, rows):
+        for chunk, cells in self._cells(rows):
             memberships, counts = self.regions(chunk)
             by_photo = list(memberships[:, pair].split(counts.tolist()))
             parts.append(CategoryRelations()(cells, by_photo))
@@ -177,7 +175,7 @@ class LabelledPhotos:
     def grids(self, side: int, treatment: Treatment, rows: range) -> Tensor:
         """uint8 (side^2, C, photos): the mean classification vector in each cell."""
         parts = []
-        for chunk, cells in self._chunks(CELLS, rows):
+        for chunk, cells in self._cells(rows):
             memberships, counts = self.regions(chunk)
             shares = memberships / 255
             weights = treatment.weights(shares, self.categories)[:, None]

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from cbir.errors import CbirError, require_count, require_number
+from cbir.models.byte_products import as_signed, signed_products
 from cbir.regions.classifier import THRESHOLD
-from cbir.regions.layout import Layout, geometry
+from cbir.regions.layout import Layout, as_bytes, geometry
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.language import place_named
 from cbir.retrieval.semantic.vectors import Treatment
@@ -19,7 +21,14 @@ AMONG = ("comparable", "all")
 # A comparable region has half the query region's width, or covers a twenty-fifth of its photo.
 COMPARABLE_WIDTH, ALWAYS_COMPARABLE_WIDTH = 0.5, 0.2
 
-Slots = list[tuple[Tensor, Tensor]]
+
+class Slot(NamedTuple):
+    """One region of each of N photos."""
+
+    vectors: Tensor  # (C, N) int8
+    squares: Tensor  # (N,): their squared lengths
+    shapes: Tensor  # uint8 (5, N)
+    largest: int  # of the sizes
 
 
 @dataclass(frozen=True)
@@ -84,12 +93,10 @@ class RegionMetric:
         for name in ("location", "size", "shape"):
             require_number(name, getattr(self, name), 0, 100)
 
-    def _points(self, memberships: Tensor, shapes: Tensor, categories: Sequence[str]) -> Tensor:
-        scales = shapes.new_tensor([self.size, *[self.location] * 2, *[self.shape] * 2])
-        vectors = self.treatment.vectors(memberships, categories)
-        return torch.cat([vectors, (shapes * scales)[:, scales > 0]], dim=1)
+    def _vectors(self, memberships: Tensor, categories: Sequence[str]) -> Tensor:
+        return as_signed(as_bytes(self.treatment.vectors(memberships, categories)))
 
-    def _table(self, photos: LabelledPhotos, rows: range) -> tuple[Slots, Tensor]:
+    def _table(self, photos: LabelledPhotos, rows: range) -> tuple[list[Slot], Tensor]:
         """Slot k holds the k-th largest region of every photo that has so many.
 
         Photos go by their number of regions, so a slot is a prefix of them and has no padding.
@@ -104,10 +111,10 @@ class RegionMetric:
         slots = []
         for slot in range(int(sized[0])):
             chosen = regions[starts[order[sized > slot]] + slot]
-            shapes = geometries[chosen] / 255
-            points = self._points(memberships[chosen] / 255, shapes, photos.categories)
-            with_squares = torch.cat([points, points.square().sum(dim=1, keepdim=True)], dim=1)
-            slots.append((with_squares.T.contiguous(), shapes[:, 0].contiguous()))
+            vectors = self._vectors(memberships.index_select(0, chosen) / 255, photos.categories)
+            squares = vectors.float().square_().sum(dim=1)
+            shapes = geometries.index_select(0, chosen).T.contiguous()
+            slots.append(Slot(vectors.T, squares, shapes, int(shapes[0].max())))
         return slots, order.argsort()
 
     def distances(self, photos: LabelledPhotos, target: Layout) -> Tensor:
@@ -115,27 +122,31 @@ class RegionMetric:
         shapes = geometry(target.cells, len(target.memberships))
         sought = self.regions.among(target.memberships, shapes, photos.categories)
         memberships, shapes = target.memberships[sought], shapes[sought]
-        points = self._points(memberships, shapes, photos.categories)
+        vectors = self._vectors(memberships, photos.categories)
         weights = shapes[:, 0].square() * self.treatment.weights(memberships, photos.categories)
-        key = ("regions", self.location, self.size, self.shape, self.treatment)
         regions_a_photo = len(photos.memberships[0]) // len(photos.collection) + 1
-        size = 4 * regions_a_photo * (points.shape[1] + 2)
-        parts = photos.table(key, size, partial(self._table, photos))
-        return torch.cat([weights / weights.sum() @ self._best(points, shapes, *p) for p in parts])
+        size = regions_a_photo * (vectors.shape[1] + 4 + shapes.shape[1])
+        parts = photos.table(("regions", self.treatment), size, partial(self._table, photos))
+        best = (self._best(vectors, 255 * shapes, *part) for part in parts)
+        return torch.cat([weights / weights.sum() / 255 @ distances for distances in best])
 
-    def _best(self, points: Tensor, shapes: Tensor, slots: Slots, positions: Tensor) -> Tensor:
-        """(sought regions, photos)."""
-        probes = torch.cat([-2 * points, torch.ones_like(points[:, :1])], dim=1)
-        least_size = (shapes[:, :1] * COMPARABLE_WIDTH).clamp(max=ALWAYS_COMPARABLE_WIDTH)
-
-        best = points.new_full((len(points), len(positions)), torch.inf)
-        for number, (table, sizes) in enumerate(slots):
+    def _best(self, vectors: Tensor, shapes: Tensor, slots: list[Slot], order: Tensor) -> Tensor:
+        """(sought regions, photos). All values are in 255ths."""
+        least_size = (shapes[:, :1] * COMPARABLE_WIDTH).clamp(max=255 * ALWAYS_COMPARABLE_WIDTH)
+        scales = [self.size, self.location, self.location, self.shape, self.shape]
+        best = shapes.new_full((len(vectors), len(order)), torch.inf)
+        for number, slot in enumerate(slots):
             comparing = self.among == "comparable" and number > 0  # the largest always counts
-            if comparing and sizes.max() < least_size.min():
+            if comparing and slot.largest < least_size.min():
                 break
-            squares = probes @ table
+            squares = signed_products(vectors, slot.vectors).float()
+            torch.add(slot.squares, squares, alpha=-2, out=squares)
+            for column, scale in enumerate(scales):
+                if scale:
+                    gaps = shapes[:, column, None] - slot.shapes[column]
+                    squares.addcmul_(gaps, gaps, value=scale**2)
             if comparing:
-                squares.add_((least_size - sizes).clamp_(min=0), alpha=1e12)
-            best[:, : len(sizes)].clamp_(max=squares)
-        distances = best.add_(points.square().sum(dim=1, keepdim=True)).clamp_(min=0).sqrt_()
-        return distances[:, positions]
+                squares.add_((least_size - slot.shapes[0].float()).clamp_(min=0), alpha=1e16)
+            best[:, : len(slot.squares)].clamp_(max=squares)
+        own = vectors.float().square().sum(dim=1, keepdim=True)
+        return best.add_(own).clamp_(min=0).sqrt_().index_select(1, order)

@@ -63,7 +63,7 @@ def test_grid_search(collection, side, distance, treatment):
         found = GridMetric(side, distance, treatment).distances(
             LabelledPhotos.of(collection), target
         )
-        assert found.tolist() == pytest.approx(expected, abs=1 / 255)  # grids are kept as bytes
+        assert found.tolist() == pytest.approx(expected, abs=2 / 255)  # both sides are bytes
 
 
 @pytest.mark.parametrize("metric", [GridMetric(7), RegionMetric(location=1)])
