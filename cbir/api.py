@@ -2,20 +2,21 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from PIL import Image
 from torch import Tensor
 
-from cbir.config import build, device_of, pipeline_of, preset_names, search_config
+from cbir.config import build, device_of, preset_names, search_config
 from cbir.data.decoding import as_decoded, read_photo
 from cbir.data.discovery import folders_changed, require_folder
 from cbir.data.masks import category_name
-from cbir.data.paths import photo_path, user_path
-from cbir.errors import CbirError
+from cbir.data.path_matcher import PathMatcher
+from cbir.data.paths import PathName, photo_path, user_path
+from cbir.errors import CbirError, require_count
 from cbir.indexing.collection import Collection
 from cbir.indexing.describe import describe_photo
 from cbir.indexing.directions import PHOTOS_WORTH_STORING
@@ -24,8 +25,9 @@ from cbir.indexing.search_models import search_model
 from cbir.indexing.stages import Pipeline
 from cbir.indexing.taught import drop_unused_memberships
 from cbir.indexing.update import Update, update, updating
+from cbir.planning import pipeline_for, plan, tell_changes
 from cbir.progress import counted, say
-from cbir.regions.classifier import SHIPPED, RegionClassifier
+from cbir.regions.classifier import RegionClassifier
 from cbir.regions.layout import CELLS, MEMBERSHIPS
 from cbir.regions.stages import PATCHES, PROPERTIES
 from cbir.retrieval import Method, words
@@ -33,14 +35,13 @@ from cbir.retrieval.semantic import Sketch, load_sketch
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.language import new_category
 from cbir.retrieval.semantic.sketch_file import with_metric
-from cbir.retrieval.session import Hit, PhotoNames, Session
+from cbir.retrieval.session import Hit, PhotoName, PhotoNames, Session
 from cbir.store import Store, UnwritableIndex, default_folder
 from cbir.store.categories import drop_category, put_category
 from cbir.store.notebook import Notebook
 from cbir.store.search_setup import SearchSetup
 
-PathName = str | os.PathLike[str]
-RegionName = tuple[Hit | int | str, int]  # an indexed photo, and a region's number
+RegionName = tuple[PhotoName, int]  # an indexed photo, and a region's number
 
 DEFAULT_METHOD = "adaptive"  # as in conf/search.yaml
 
@@ -78,16 +79,18 @@ class Index:
         root = user_path(root)
         store = Store.of(root, index)
         before = SearchSetup.read(store)
-        setup, pipeline = _plan(before, descriptors, weights)  # a wrong name creates no index
+        setup, pipeline = plan(before, descriptors, weights)  # a wrong name creates no index
         with updating(root, store, wait):
             if (earlier := SearchSetup.read(store)) != before:  # another writer came first
-                setup, pipeline = _plan(earlier, descriptors, weights)
+                setup, pipeline = plan(earlier, descriptors, weights)
             if not earlier or not earlier.finished:
                 setup.write(store)
             found = update(root, store, pipeline)
             built = cls(root, store, replace(setup, finished=True))
             built.prepare()
             built._setup.write(store)
+        if earlier and earlier.stages != setup.stages:
+            tell_changes(earlier, setup, Notebook(store.folder))
         built.update, built._pipeline = found, pipeline
         return built
 
@@ -229,9 +232,10 @@ class Index:
         name = new_category(name, photos.categories)
         if name in photos.built_in:
             raise CbirError(f"{name} is built in; choose another name")
-        marks = {(self._row(photo), region): True for photo, region in yes}
+        matcher = cache(lambda: PathMatcher(self.paths, self.root, Path.cwd()))
+        marks = {(self._row(photo, matcher), region): True for photo, region in yes}
         for photo, region in no:
-            if marks.setdefault((self._row(photo), region), False):
+            if marks.setdefault((self._row(photo, matcher), region), False):
                 raise CbirError(f"region {region} of {photo} is marked both yes and no")
         classifier = RegionClassifier.load(self._setup.weights or "dinov2")
         category = teach_collection(classifier, name, self.collection, marks)
@@ -252,48 +256,20 @@ class Index:
             LabelledPhotos.with_taught(self.collection)
             self._methods = {n: m for n, m in list(self._methods.items()) if not m.needs_regions}
 
-    def _row(self, photo: Hit | int | str) -> int:
-        if isinstance(photo, str):
-            row = self.collection.row_of_path(photo)
-        else:
-            (row,) = self.collection.rows_of_ids([getattr(photo, "id", photo)]).tolist()
-        if row is None or row < 0:
+    def _row(self, photo: PhotoName, matcher: Callable[[], PathMatcher]) -> int:
+        if isinstance(photo, str | os.PathLike):
+            row = self.collection.row_of_path(os.fspath(photo))
+            return matcher().position(os.fspath(photo), "a marked region") if row is None else row
+        number = photo.id if isinstance(photo, Hit) else require_count("a photo's id", photo)
+        if number >= 1 << 63 or (found := int(self.collection.rows_of_ids([number])[0])) < 0:
             raise CbirError(f"the index has no photo {photo}")
-        return row
+        return found
 
     @cached_property
     def _pipeline(self) -> Pipeline:
-        pipeline = _pipeline_for(self._setup.presets, self._setup.weights)
+        pipeline = pipeline_for(self._setup.presets, self._setup.weights)
         if any(pipeline.stored_keys.get(name) != key for name, key in self._setup.stages.items()):
             raise CbirError(
                 "the descriptors have changed since the index was built; run `cbir index`"
             )
         return pipeline
-
-
-def _plan(
-    earlier: SearchSetup | None, descriptors: str | Sequence[str] | None, weights: PathName | None
-) -> tuple[SearchSetup, Pipeline]:
-    presets, labelling = _chosen(earlier, descriptors, weights)
-    pipeline = _pipeline_for(presets, labelling)
-    names, keys = list(pipeline.descriptor_keys), pipeline.stored_keys
-    return SearchSetup(presets, names, keys, False, labelling), pipeline
-
-
-def _chosen(
-    earlier: SearchSetup | None, descriptors: str | Sequence[str] | None, weights: PathName | None
-) -> tuple[list[str] | None, str | None]:
-    """The presets and region weights: those given, else those that the index remembers."""
-    presets = preset_names(descriptors) if descriptors is not None else None
-    presets = presets or (earlier.presets if earlier else None)
-    if weights is None:
-        return presets, earlier.weights if earlier else None
-    if descriptors is None and not (earlier and earlier.finished) and weights == "classic":
-        presets = ["mpeg7", "semantic"]  # the point of these weights is to need no download
-    elif presets and not {"semantic", "full"} & set(presets):
-        presets = [*presets, "semantic"]
-    return presets, str(weights if weights in SHIPPED else user_path(weights))
-
-
-def _pipeline_for(presets: Sequence[str] | None, weights: str | None) -> Pipeline:
-    return pipeline_of(search_config(presets), RegionClassifier.load(weights) if weights else None)

@@ -34,7 +34,7 @@ def explaining_config_errors() -> Iterator[None]:
         group, _, name = str(error.missing_cfg_file).partition("/")
         options = error.options or presets(group)
         choices = f"; choose from {', '.join(options)}" if options else ""
-        raise CbirError(f"there is no {group} named {name!r}{choices}") from error
+        raise CbirError(f"there is no {_one_of(group)} named {name!r}{choices}") from error
     except InstantiationException as error:
         cause = error.__cause__
         if isinstance(cause, CbirError):
@@ -50,6 +50,10 @@ def presets(group: str) -> list[str]:
     folder = files(CONFIG_MODULE) / group
     names = [file.name for file in folder.iterdir()] if folder.is_dir() else []
     return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
+
+
+def _one_of(group: str) -> str:
+    return "descriptor" if group == "descriptors" else group
 
 
 def _one_line(error: Exception) -> str:
@@ -98,7 +102,7 @@ def search_config(
 def _plain_name(group: str, name: str) -> str:
     # Names also come from an index on disk, which must not be able to set a `_target_`.
     if not re.fullmatch(r"[\w-]+", name, re.ASCII):
-        raise CbirError(f"there is no {group} named {name!r}")
+        raise CbirError(f"there is no {_one_of(group)} named {name!r}")
     return f"'{name}'"
 
 

@@ -144,7 +144,7 @@ def test_bad_requests_are_named_and_create_nothing(photos, tmp_path):
         (lambda: cbir.Index.build(photos, index="photos/i"), "inside the photo folder"),
         (lambda: cbir.Index.build(""), "path is empty"),
         (lambda: cbir.Index.build(photos, "mpeg8"), "'mpeg8'; choose from .*mpeg7"),
-        (lambda: cbir.Index.build(photos, "x]._target_=os.abort"), "no descriptors named"),
+        (lambda: cbir.Index.build(photos, "x]._target_=os.abort"), "no descriptor named"),
     ]:
         with pytest.raises(cbir.CbirError, match=message):
             action()

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from cbir.api import Index
 from cbir.config import device_of, search_config
-from cbir.data.path_matcher import PathMatcher
 from cbir.data.paths import user_path
 from cbir.errors import CbirError
 from cbir.indexing.lessons import Marks, teach
@@ -35,11 +34,10 @@ def region_marks(yes: Sequence[str], no: Sequence[str]) -> Marks:
 def teach_index(folder: str, name: str, marks: Marks, index_folder: str | None) -> str:
     if not marks:
         raise CbirError("mark regions with --yes, or give --out to teach from the name alone")
-    index = Index.open(folder, index_folder)
-    paths = index.paths
-    matcher = PathMatcher(paths, index.root, Path.cwd())
-    found = {(paths[matcher.position(p, f"region {n}")], n): yes for (p, n), yes in marks.items()}
-    return index.teach(name, [r for r in found if found[r]], [r for r in found if not found[r]])
+    yes, no = ([region for region in marks if marks[region] == side] for side in (True, False))
+    category = Index.open(folder, index_folder).teach(name, yes, no)
+    say("The index now has this category, for --where and for sketches:")
+    return category
 
 
 def teach_weights(

@@ -3,8 +3,10 @@ from pathlib import Path
 
 from cbir.errors import CbirError
 
+PathName = str | os.PathLike[str]
 
-def user_path(path: str | os.PathLike[str]) -> Path:
+
+def user_path(path: PathName) -> Path:
     """A path as a user typed it, made absolute, with `~` expanded and links resolved."""
     if not os.fspath(path):
         # An unset shell variable must not come to mean the current folder.
@@ -12,6 +14,6 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (it never raises)
 
 
-def photo_path(root: Path, name: str | os.PathLike[str]) -> Path:
+def photo_path(root: Path, name: PathName) -> Path:
     """The file of that name within the photo folder, or else from the working folder."""
     return root / name if os.path.lexists(root / name) else Path(os.path.expanduser(name))  # noqa: PTH111

@@ -18,11 +18,7 @@ from cbir.indexing.update import update
 from cbir.regions.classifier import features_of
 from cbir.regions.labelled import LabelledRegions, count_labels
 from cbir.regions.region_map import decode_region_map
-from cbir.regions.stages import (
-    MAP,
-    PATCHES,
-    PROPERTIES,
-)
+from cbir.regions.stages import MAP, PATCHES, PROPERTIES
 from cbir.store import Store
 
 

@@ -47,7 +47,7 @@ class TaughtCategory:
     def fits(self, collection: Collection) -> bool:
         """False once the index has other region features, or the name among its own."""
         return (
-            self.record.stages.items() <= collection.stages.items()
+            self.record.fits(collection.stages)
             and self.name not in collection.settings(MEMBERSHIPS)["categories"]
         )
 

@@ -101,7 +101,7 @@ class RegionClassifier(nn.Module):
         if not file.is_file():
             raise CbirError(
                 f"the weights {weights} are neither a file nor {' or '.join(SHIPPED)}; "
-                "name others with --weights or weights="
+                "name others with `cbir index --weights`, or in a script with weights="
             )
         try:
             with safetensors.safe_open(file, "pt") as opened:

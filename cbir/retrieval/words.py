@@ -52,6 +52,6 @@ def how_to_add_words(photos: int, folder: str = "DIR", presets: Sequence[str] = 
     install = "" if siglip.installed() else f"`{siglip.INSTALL}` and then "
     return (
         f"this index cannot search by free words; {install}`cbir index {folder} --descriptors "
-        f"{','.join([*presets, DESCRIPTOR])}` adds them, for a download of 1.5 GB and about "
-        f"{minutes:,} min on this CPU"
+        f"{','.join([*presets, DESCRIPTOR])}` adds them, for a one-time download of 1.5 GB and "
+        f"about {minutes:,} min on this CPU"
     )

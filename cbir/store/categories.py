@@ -1,6 +1,7 @@
 """The notebook's rows for taught categories."""
 
 import json
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from cbir.errors import CbirError
@@ -13,6 +14,9 @@ class CategoryRecord(NamedTuple):
     marks: list[tuple[int, int, bool]]  # a photo's content, a region, and whether that is it
     settings: dict[str, Any]
     weights: bytes  # safetensors
+
+    def fits(self, stages: Mapping[str, str]) -> bool:
+        return self.stages.items() <= stages.items()
 
 
 def read_categories(notebook: Notebook) -> list[CategoryRecord]:

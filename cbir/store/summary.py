@@ -3,7 +3,9 @@
 from typing import Any
 
 from cbir.store import schema
+from cbir.store.categories import read_categories
 from cbir.store.models import read_models
+from cbir.store.notebook import Notebook
 from cbir.store.photos import read_skipped
 from cbir.store.search_setup import SearchSetup
 from cbir.store.shards import read_shards, read_stages
@@ -11,7 +13,7 @@ from cbir.store.store import Store
 
 
 def summarise(store: Store) -> dict[str, Any]:
-    setup = SearchSetup.read(store)
+    setup, taught = SearchSetup.read(store), read_categories(Notebook(store.folder))
     with store.reading() as index:
         for (name,) in index.db.execute(schema.FILES_IN_USE):
             if name:
@@ -31,6 +33,8 @@ def summarise(store: Store) -> dict[str, Any]:
             "finished": bool(setup and setup.finished),
             "images": index.db.execute("SELECT count(*) FROM photos").fetchone()[0],
             "descriptors": widths,
+            "weights": setup and setup.weights,
+            "taught": {one.name: bool(setup and one.fits(setup.stages)) for one in taught},
             "models": [
                 {
                     "kind": model.kind,

@@ -110,6 +110,14 @@ def test_a_category_from_marked_regions(cbir, photos):
     )
 
 
+def test_an_index_without_regions_needs_no_weights_file(cbir, photos, tmp_path):
+    RegionClassifier.load("classic").save(tmp_path / "w.safetensors")
+    cbir("index", photos, "--descriptors", "color_layout", "--weights", "w.safetensors")
+    cbir("index", photos, "--descriptors", "color_layout")
+    (tmp_path / "w.safetensors").unlink()
+    assert cbir("index", photos).out == "24 photos (no change)\n"
+
+
 def test_a_category_from_a_name(cbir, photos, colour_model):
     cbir("teach", photos, "poppy", "--out", "w.safetensors", "--weights", "classic")
     red, blue = (

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from cbir.app.server.editing import Editing
@@ -15,7 +16,10 @@ async def _library(request: Request) -> Library:
 
 
 async def _snapshot(request: Request) -> Snapshot:
-    if snapshot := request.app.state.library.snapshot:
+    library = request.app.state.library
+    if not library.snapshot:
+        await run_in_threadpool(library.opened.wait)
+    if snapshot := library.snapshot:
         return snapshot
     raise HTTPException(503, "no photo has been described yet")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Lock, Thread
+from threading import Event, Lock, Thread
 from typing import TypeVar
 
 import torch
@@ -51,6 +51,7 @@ class Library:
         self.descriptors, self.weights = descriptors, weights
         self.store.exists()  # another program's file, or a newer index, is refused now
         self.snapshot: Snapshot | None = None  # None until there is a photo to show
+        self.opened = Event()  # set once the index has been read, or found to be missing
         self._teaching = Lock()  # held while the snapshot's categories change
         self._run: BackgroundIndexing | None = None
         self._keeper: Thread | None = None
@@ -96,8 +97,7 @@ class Library:
     def _keep_up(self, rescan: bool) -> None:
         try:
             if not rescan:
-                with suppress(DamagedIndex):  # indexing repairs it
-                    self._take_snapshot()
+                self._open()
             index = self.snapshot and self.snapshot.index
             if rescan or self.weights or not index or index.is_behind(self.descriptors):
                 self._index()
@@ -109,6 +109,13 @@ class Library:
         except Exception as error:
             self._error = f"it failed with {type(error).__name__}; the server's log says more"
             raise
+
+    def _open(self) -> None:
+        try:
+            with suppress(DamagedIndex):  # indexing repairs it
+                self._take_snapshot()
+        finally:
+            self.opened.set()
 
     def _index(self) -> None:
         with self._lock:

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from cbir.errors import CbirError, require_count, require_number
 from cbir.models.byte_products import as_signed, unsigned_products
+from cbir.regions.classifier import THRESHOLD
 from cbir.regions.layout import RASTER, Layout, as_bytes
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos, grid_sums
 from cbir.retrieval.semantic.vectors import Treatment
@@ -21,6 +22,8 @@ class GridMetric:
     """The mean, over a `side` x `side` grid, of the distances between classification vectors.
 
     A cell counts by how much of it the target paints, and by the target's confidence there.
+    For the cosine, a photo's vector counts as no shorter than the target's or the membership
+    threshold, whichever is less. Otherwise a trace of sky in a cell of nothing would be all sky.
     """
 
     side: int = 5
@@ -57,7 +60,8 @@ class GridMetric:
                 continue
             products = unsigned_products(vectors[cell, None], grids[cell])[0].float()
             if self.distance == "cosine":
-                lengths = (squares[cell] * own[cell]).sqrt_().clamp_(min=1)
+                least = own[cell].clamp(max=(255 * THRESHOLD) ** 2)
+                lengths = squares[cell].clamp(min=least).mul_(own[cell]).sqrt_().clamp_(min=1)
                 total.addcdiv_(products, lengths, value=-weight)
             else:
                 gaps = torch.add(squares[cell], products, alpha=-2).add_(own[cell]).sqrt_()

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -39,6 +40,12 @@ def command(*arguments):
             yield run, Client(run.stdout.readline().strip())
         finally:
             run.kill()
+
+
+def test_the_first_request_waits_for_a_finished_index_to_open(scene_index, tmp_path):
+    folder = shutil.copytree(scene_index.folder, tmp_path / "index")
+    with command(scene_index.root, "--index", folder) as (_, client):
+        assert len(client.start()["shown"]) == 20
 
 
 def test_a_new_folder_is_searched_while_it_is_indexed_and_ctrl_c_ends_both(tmp_path, monkeypatch):
@@ -95,7 +102,7 @@ def test_a_rescan_keeps_to_the_descriptors_that_the_index_has_by_then(scene_inde
     ("arguments", "cause"),
     [
         ("nowhere", "does not exist"),
-        ("photos --port 0 --descriptors magic", "no descriptors named"),
+        ("photos --port 0 --descriptors magic", "no descriptor named"),
         ("photos --port 0 --index photos/index", "inside the photo folder"),
         ("photos --port {port}", "is in use; name another with --port"),
     ],

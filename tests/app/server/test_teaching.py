@@ -105,6 +105,18 @@ def test_marks_add_up_and_a_forgotten_category_leaves_nothing(index):
         assert not any(read_shards(stored, key) for key in keys)
 
 
+def test_a_category_is_set_aside_and_comes_back_with_its_regions(cbir, index):
+    place = index.root, "--index", index.folder
+    index.teach("canopy", [(index.root / path, n) for path, n in surest(index, "tree")])
+    told = cbir("index", *place, "--descriptors", "color_layout").err
+    assert "Searches no longer use semantic" in told
+    assert "canopy is set aside until the index has regions with the weights classic" in told
+    assert "canopy (set aside)" in cbir("info", *place).out
+    assert "Searches now use semantic" in cbir("index", *place, "--weights", "classic").err
+    info = json.loads(cbir("info", *place, "--json").out)
+    assert (info["weights"], info["taught"]) == ("classic", {"canopy": True})
+
+
 def test_a_bad_lesson_is_refused(index):
     for name, yes, no, cause in (
         ("sky", [(1, 0)], [], "built in"),
@@ -113,7 +125,9 @@ def test_a_bad_lesson_is_refused(index):
         ("x", [], [(1, 0)], "at least one"),
         ("x", [(1, 0)], [(1, 0)], "both yes and no"),
         ("x", [(1, 254)], [], "no region 254"),
-        ("x", [("nope.jpg", 0)], [], "no photo nope.jpg"),
+        ("x", [("nope.jpg", 0)], [], "nope.jpg' names no photo"),
+        ("x", [(1.5, 0)], [], "a photo's id"),
+        ("x", [(1 << 70, 0)], [], "no photo"),
     ):
         with pytest.raises(CbirError, match=cause):
             index.teach(name, yes, no)

@@ -1,10 +1,12 @@
 """Both metrics against loops over photos, cells and regions."""
 
+from functools import partial
+
 import pytest
 import torch
 
 from cbir import CbirError
-from cbir.regions.layout import geometry
+from cbir.regions.layout import Layout, geometry
 from cbir.retrieval import Example, Mark, Query, QueryBatch, Verdict
 from cbir.retrieval.semantic import (
     GridMetric,
@@ -47,6 +49,19 @@ def slow_grid(layout, side, treatment):
             )
 
 
+def slow_cosine(a, b):
+    return a @ b / (a.norm() * max(b.norm(), min(a.norm(), 0.6)) + 1e-9)
+
+
+def test_a_trace_of_a_category_is_not_the_category(tmp_path):
+    cells, sky = painted_layout("sky")
+    layouts = [Layout(cells, sky * share) for share in (0.12, 0.8)]
+    photos = LabelledPhotos(collection_of_layouts(tmp_path, layouts))
+    distances = partial(GridMetric(distance="cosine").distances, photos)
+    assert distances(Layout(cells, sky)).tolist() == pytest.approx([0.8, 0], abs=0.005)
+    assert distances(layouts[0]).tolist() == pytest.approx([0, 0], abs=1e-5)
+
+
 @pytest.mark.parametrize("treatment", TREATMENTS)
 @pytest.mark.parametrize(("side", "distance"), [(1, "euclidean"), (4, "cosine"), (5, "euclidean")])
 def test_grid_search(collection, side, distance, treatment):
@@ -55,8 +70,7 @@ def test_grid_search(collection, side, distance, treatment):
         for layout in LAYOUTS:
             pairs = zip(wanted, slow_grid(layout, side, treatment), strict=True)
             total = sum(
-                weight
-                * (1 - torch.cosine_similarity(a, b, 0) if distance == "cosine" else (a - b).norm())
+                weight * (1 - slow_cosine(a, b) if distance == "cosine" else (a - b).norm())
                 for (a, weight), (b, _) in pairs
             )
             expected.append(float(total / sum(weight for _, weight in wanted)))
