@@ -13,6 +13,7 @@ from cbir.data.colour import to_srgb
 from cbir.data.formats import HEAD_BYTES, UnreadablePhoto, format_of, has_raw_suffix, is_photo
 from cbir.data.memory import DECODING_MEMORY
 from cbir.data.orientation import orientation_of, upright
+from cbir.data.pixel_limit import our_pixel_limit, require_pixels
 from cbir.data.raw import UnknownCamera, is_raw_tiff, libraw_version, open_raw
 from cbir.data.readers import open_image
 from cbir.data.repairs import with_end_marker, without_metadata
@@ -21,7 +22,6 @@ from cbir.errors import CbirError
 
 __all__ = [
     "LONG_SIDE",
-    "MAX_PIXELS",
     "UnreadablePhoto",
     "as_decoded",
     "decode",
@@ -31,9 +31,8 @@ __all__ = [
 ]
 
 LONG_SIDE = 384
-MAX_PIXELS = 500_000_000  # pixel-shift cameras reach 400 million
 
-_REVISION = 1  # raise it when this package learns to read files that it used to refuse
+_REVISION = 2  # raise it when this package learns to read files that it used to refuse
 # Pillow holds four bytes a pixel. These decoders hold copies of their own as well.
 _BYTES_PER_PIXEL = {"WEBP": 16, "AVIF": 12, "HEIF": 12, "TIFF": 8}
 
@@ -56,12 +55,13 @@ def decode(file: BinaryIO, name: str = "", long_side: int = LONG_SIDE) -> Image.
             kind = "RAW"
         if kind is None:
             raise UnreadablePhoto("the content is not in a known photo format")
-        if kind == "RAW":
-            return _render(open_raw(file), long_side)
-        if kind == "TIFF" and has_raw_suffix(name):
-            with suppress(UnknownCamera):
+        with our_pixel_limit():
+            if kind == "RAW":
                 return _render(open_raw(file), long_side)
-        return _render_or_repair(file, kind, long_side)
+            if kind == "TIFF" and has_raw_suffix(name):
+                with suppress(UnknownCamera):
+                    return _render(open_raw(file), long_side)
+            return _render_or_repair(file, kind, long_side)
     except UnreadablePhoto:
         raise
     except MemoryError as error:
@@ -115,10 +115,7 @@ def _render_or_repair(file: BinaryIO, kind: str, long_side: int) -> Image.Image:
 
 def _render(image: Image.Image, long_side: int) -> Image.Image:
     width, height = image.size
-    if width * height > MAX_PIXELS:
-        raise UnreadablePhoto(
-            f"{width}x{height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels"
-        )
+    require_pixels(width, height)
     size = fitted(image.size, long_side)
     _, box = image.draft(None, size) or (None, None)
     memory = image.width * image.height * _BYTES_PER_PIXEL.get(image.format or "", 4)

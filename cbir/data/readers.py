@@ -1,7 +1,7 @@
 """Pillow's reader for each format, with the corrections that real files need.
 
-The readers are made directly, because `Image.open` applies Pillow's process-wide pixel limit,
-which is below what phones write, and would need the HEIC plugin registered for the whole process.
+The readers are made directly, because `Image.open` would need them, and the HEIC plugin,
+registered for the whole process.
 """
 
 import ctypes
@@ -82,9 +82,6 @@ class _Tiff(TiffImageFile):
         if bits == 16 and chosen in ("R", "G", "B", "A"):  # one plane a colour
             return chosen + (";16B" if self.tag_v2.prefix == b"MM" else ";16L")
         return chosen
-
-    def load_prepare(self) -> None:
-        ImageFile.load_prepare(self)  # without Pillow's pixel limit
 
     def load_end(self) -> None:
         """Pillow would rotate at full size here, and fail on a malformed EXIF block."""

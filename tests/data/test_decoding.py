@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cbir.data.decoding import MAX_PIXELS, UnreadablePhoto, decode, is_photo
+from cbir.data.decoding import UnreadablePhoto, decode, is_photo
 from tests.data.photo_files import (
     COLOURS,
     FORMATS,
@@ -118,20 +118,24 @@ def test_pillows_own_pixel_limit_does_not_apply_to_a_scan():
     assert (read(scan) == 255).all()
 
 
-def test_too_many_pixels_are_refused_from_the_header():
-    header = png_chunk(b"IHDR", struct.pack(">IIBB3x", 40000, 30000, 8, 2))
+@pytest.mark.filterwarnings("ignore:Image size")
+@pytest.mark.parametrize("width", [20000, 40000])
+def test_too_many_pixels_are_refused_from_the_header(width):
+    header = png_chunk(b"IHDR", struct.pack(">IIBB3x", width, 30000, 8, 2))
     png = b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", b"")
-    for content in (png, flat_jpeg(40000, 30000)[:300]):
-        with pytest.raises(UnreadablePhoto, match=f"40000x30000 .* {MAX_PIXELS // 10**6} mega"):
+    for content in (png, flat_jpeg(width, 30000)[:300]):
+        with pytest.raises(UnreadablePhoto, match="over the limit of 500 megapixels"):
             read(content)
 
 
-def test_threads_agree():
+def test_threads_agree_and_leave_the_programs_own_pixel_limit(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     options = {"icc_profile": display_p3_profile(), "exif": exif(6)}
     files = [encode(noise(), kind, **options) for kind in FORMATS]
     with ThreadPoolExecutor(8) as pool:
         together = list(pool.map(read, files * 6))
     assert all(map(np.array_equal, together, [read(content) for content in files] * 6))
+    assert Image.MAX_IMAGE_PIXELS == 10
 
 
 def test_import_is_light():
