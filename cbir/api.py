@@ -261,9 +261,9 @@ class Index:
             row = self.collection.row_of_path(os.fspath(photo))
             return matcher().position(os.fspath(photo), "a marked region") if row is None else row
         number = photo.id if isinstance(photo, Hit) else require_count("a photo's id", photo)
-        if number >= 1 << 63 or (found := int(self.collection.rows_of_ids([number])[0])) < 0:
+        if (row := self.collection.row_of_id(number)) is None:
             raise CbirError(f"the index has no photo {photo}")
-        return found
+        return row
 
     @cached_property
     def _pipeline(self) -> Pipeline:

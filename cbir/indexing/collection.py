@@ -97,6 +97,10 @@ class Collection:
         """-1 for an id that names no photo here."""
         return self._rows_by_id.take(np.fromiter(ids, np.int64), mode="clip")
 
+    def row_of_id(self, photo: int) -> int | None:
+        row = int(self._rows_by_id[photo]) if 0 < photo < len(self._rows_by_id) else -1
+        return None if row < 0 else row
+
     def vectors(self, name: str) -> Tensor:
         """(N, D), in the type that the descriptor gave."""
         if name not in self._vectors:

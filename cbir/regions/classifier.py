@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from cbir.data.paths import user_path
+from cbir.data.paths import PathName, user_path
 from cbir.errors import CbirError
 from cbir.models.region_networks import NETWORKS
 
@@ -94,7 +93,7 @@ class RegionClassifier(nn.Module):
         unfinished.replace(file)
 
     @classmethod
-    def load(cls, weights: str | PathLike[str] = "dinov2") -> "RegionClassifier":
+    def load(cls, weights: PathName = "dinov2") -> "RegionClassifier":
         """The shipped "classic" or "dinov2", or a file that `save` wrote."""
         shipped = files("cbir.regions") / f"{weights}.safetensors"
         file = Path(str(shipped)) if weights in SHIPPED else user_path(weights)

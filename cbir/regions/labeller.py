@@ -1,7 +1,6 @@
 """From a photo to its labelled regions."""
 
 from dataclasses import dataclass
-from os import PathLike
 
 import numpy as np
 import torch
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 
 from cbir.data.decoding import as_decoded
 from cbir.data.orientation import orientation_of, upright
+from cbir.data.paths import PathName
 from cbir.regions.classifier import RegionClassifier, features_of
 from cbir.regions.layout import resampled
 from cbir.regions.stages import PATCHES, PROPERTIES, region_stages
@@ -29,7 +29,7 @@ class Labeller(nn.Module):
         self.stages = nn.ModuleDict(region_stages(classifier.backbone))
 
     @classmethod
-    def load(cls, weights: str | PathLike[str] = "dinov2") -> "Labeller":
+    def load(cls, weights: PathName = "dinov2") -> "Labeller":
         """The shipped "dinov2", which downloads its backbone once, or "classic", or a file."""
         return cls(RegionClassifier.load(weights))
 

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from cbir.data.content import content_of
-from cbir.data.paths import photo_path, user_path
+from cbir.data.paths import PathName, photo_path, user_path
 from cbir.errors import CbirError, require_count
 from cbir.regions.layout import Layout
 from cbir.retrieval.batch import QueryBatch
@@ -33,9 +33,9 @@ class Hit:
     score: float
 
 
-PhotoName: TypeAlias = Hit | int | str | os.PathLike[str]
+PhotoName: TypeAlias = Hit | int | PathName
 PhotoNames: TypeAlias = PhotoName | Iterable[PhotoName]
-SketchName: TypeAlias = Sketch | str | os.PathLike[str]
+SketchName: TypeAlias = Sketch | PathName
 
 
 class Session:
@@ -52,7 +52,6 @@ class Session:
         self.root, self.method, self.collection = root, method, method.collection
         self._describe = describe
         self._undone_to: list[Query] = []
-        self._shown: set[int] = set()  # ids that need no looking up
         self.query = Query(self._graded({Verdict.RELEVANT: like, Verdict.IRRELEVANT: unlike}))
         self.weights: dict[str, float] = {}  # how much each descriptor counted in the last round
 
@@ -132,7 +131,6 @@ class Session:
                 else:
                     gone += 1
             self.query = replace(self.query, log=self.query.log + tuple(passed))
-        self._shown = {hit.id for hit in hits}
         return hits
 
     def _rank(self, count: int) -> list[Hit]:
@@ -157,9 +155,7 @@ class Session:
 
     def _examples(self, name: int | str, verdict: Verdict) -> list[Example]:
         if isinstance(name, int):
-            if name not in self._shown and (
-                not 0 < name < 1 << 63 or self.collection.rows_of_ids([name])[0] == NO_ROW
-            ):
+            if self.collection.row_of_id(name) is None:
                 raise CbirError(f"no photo in the index has the id {name}")
             return [Example(name, verdict)]
         row = self.collection.row_of_path(name)

@@ -14,7 +14,7 @@ import filelock
 import platformdirs
 import xxhash
 
-from cbir.data.paths import user_path
+from cbir.data.paths import PathName, user_path
 from cbir.errors import CbirError
 from cbir.progress import say
 from cbir.store import schema
@@ -64,7 +64,7 @@ class Store:
         self._lock = filelock.FileLock(self.folder / "cbir.lock")
 
     @classmethod
-    def of(cls, root: Path, chosen: str | os.PathLike[str] | None = None) -> "Store":
+    def of(cls, root: Path, chosen: PathName | None = None) -> "Store":
         """The index of the photo folder `root`, in the folder that the user chose if they did."""
         if chosen is None:
             return cls(default_folder(root))

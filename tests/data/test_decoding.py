@@ -123,8 +123,11 @@ def test_pillows_own_pixel_limit_does_not_apply_to_a_scan():
 def test_too_many_pixels_are_refused_from_the_header(width):
     header = png_chunk(b"IHDR", struct.pack(">IIBB3x", width, 30000, 8, 2))
     png = b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", b"")
-    for content in (png, flat_jpeg(width, 30000)[:300]):
-        with pytest.raises(UnreadablePhoto, match="over the limit of 500 megapixels"):
+    named = f"{width}x30000 pixels"
+    # Past twice the limit, Pillow may refuse a JPEG before its size can be read.
+    jpeg_named = named if width == 20000 else f"({named}|the photo)"
+    for content, subject in ((png, named), (flat_jpeg(width, 30000)[:300], jpeg_named)):
+        with pytest.raises(UnreadablePhoto, match=f"{subject} is over the limit of 500 megapixels"):
             read(content)
 
 

@@ -4,7 +4,7 @@ import signal
 import pytest
 import torch
 
-import cbir
+import cbir.training.loop  # now, since Matplotlib writes a cache when it is first imported
 from cbir.models import LBG, TSSOM
 from cbir.training import run_passes
 from tests.devices import needs_cuda
@@ -21,7 +21,7 @@ def test_lightning_gives_the_plain_loops_model_and_says_nothing(model, capfd, re
     fitted = cbir.training.fit(model(), vectors.numpy(), accelerator="cpu")
     assert torch.equal(fitted.codebook, run_passes(model(), vectors).codebook)
     assert capfd.readouterr() == ("", "")
-    assert {path.name for path in tmp_path.iterdir()} <= {"home"}  # where libraries keep caches
+    assert not list(tmp_path.iterdir())
 
 
 @both_models

@@ -12,7 +12,6 @@ from starlette.exceptions import HTTPException
 from cbir.api import Index
 from cbir.retrieval import PicSOM
 from cbir.retrieval.photo_keys import PhotoKey
-from cbir.retrieval.selection import NO_ROW
 from cbir.store.notebook import Notebook
 
 PICTURES_KEPT = 32
@@ -32,8 +31,7 @@ class Snapshot:
         self.described = lru_cache(PICTURES_KEPT)(partial(_described, index))
 
     def row(self, photo: int) -> int:
-        (row,) = self.collection.rows_of_ids([photo]).tolist()
-        if row == NO_ROW:
+        if (row := self.collection.row_of_id(photo)) is None:
             raise HTTPException(404, f"no photo in the index has the id {photo}")
         return row
 

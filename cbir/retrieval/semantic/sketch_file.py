@@ -3,11 +3,10 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
-from os import PathLike
 from typing import Any
 
 from cbir.data.json_file import read_json
-from cbir.data.paths import user_path
+from cbir.data.paths import PathName, user_path
 from cbir.errors import CbirError
 from cbir.retrieval.semantic.grid import GridMetric
 from cbir.retrieval.semantic.region_match import RegionChoice, RegionMetric
@@ -81,7 +80,7 @@ def _target(value: object, number: int) -> Target:
     return Target(**given)
 
 
-def load_sketch(file: str | PathLike[str]) -> Sketch:
+def load_sketch(file: PathName) -> Sketch:
     path = user_path(file)
     document = read_json(path, MAX_BYTES)
     try:
@@ -97,7 +96,7 @@ def load_sketch(file: str | PathLike[str]) -> Sketch:
         raise CbirError(f"{path}: {error}") from None
 
 
-def save_sketch(sketch: Sketch, file: str | PathLike[str]) -> None:
+def save_sketch(sketch: Sketch, file: PathName) -> None:
     name, options = _flat(sketch.metric)
     targets = [
         asdict(target) | {"canvas": target.canvas and [_row_text(row) for row in target.canvas]}

@@ -66,7 +66,8 @@ def test_a_trace_of_a_category_is_not_the_category(tmp_path):
 @pytest.mark.parametrize(("side", "distance"), [(1, "euclidean"), (4, "cosine"), (5, "euclidean")])
 def test_grid_search(collection, side, distance, treatment):
     for target in TARGETS:
-        wanted, expected = list(slow_grid(target, side, treatment)), []
+        cells, expected = slow_grid(target, side, treatment), []
+        wanted = [((vector * 255).round() / 255, weight) for vector, weight in cells]
         for layout in LAYOUTS:
             pairs = zip(wanted, slow_grid(layout, side, treatment), strict=True)
             total = sum(
@@ -77,7 +78,7 @@ def test_grid_search(collection, side, distance, treatment):
         found = GridMetric(side, distance, treatment).distances(
             LabelledPhotos.of(collection), target
         )
-        assert found.tolist() == pytest.approx(expected, abs=2 / 255)  # both sides are bytes
+        assert found.tolist() == pytest.approx(expected, abs=1 / 255)  # grids are kept as bytes
 
 
 @pytest.mark.parametrize("metric", [GridMetric(7), RegionMetric(location=1)])
