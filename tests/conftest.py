@@ -5,8 +5,12 @@ import pytest
 import torch
 
 from cbir import CbirError
+from cbir.models import byte_products
 from cbir.models.backbone import Backbone
+from cbir.retrieval import adaptive
+from tests.devices import needs_cuda
 from tests.photos import write_classes
+from tests.pretend_gpu import PRETEND, PretendGPU
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -29,6 +33,17 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "home" / "data"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home" / "cache"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["pretend", pytest.param("cuda", marks=needs_cuda)])
+def device(request, monkeypatch):
+    if request.param == "cuda":
+        yield torch.device("cuda", 0)
+    else:
+        for sizes in (adaptive.FLOATS_PER_CHUNK, byte_products.FLOATS_PER_CHUNK):
+            monkeypatch.setitem(sizes, PRETEND.type, sizes["cuda"])
+        with PretendGPU():
+            yield PRETEND
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ class PretendGPU(TorchFunctionMode):
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
         kwargs, name = kwargs or {}, func.__name__
-        if name == "_parse_to":
+        if name in ("_parse_to", "device"):
             return func(*args, **kwargs)
         if func == Tensor.device.__get__:
             return PRETEND if is_away(args[0]) else CPU

@@ -21,9 +21,9 @@ from cbir.regions import Labeller, RegionClassifier
 from cbir.regions.layout import layout_stages
 from cbir.regions.naming import RegionEmbeddings
 from cbir.regions.pooling import RegionPatches
+from cbir.retrieval.words import Words
 from cbir.training import rule_for, run_passes
-from tests.devices import needs_cuda
-from tests.photos import clusters, write_photo
+from tests.photos import clusters, collection_of, write_photo
 from tests.pretend_gpu import PRETEND, PretendGPU
 
 quantisers = pytest.mark.parametrize(
@@ -31,15 +31,6 @@ quantisers = pytest.mark.parametrize(
     [lambda: TSSOM(6, (4, 16), passes=3), lambda: LBG(6, 600, passes=2)],
     ids=["tssom", "lbg"],
 )
-
-
-@pytest.fixture(params=["pretend", pytest.param("cuda", marks=needs_cuda)])
-def device(request):
-    if request.param == "cuda":
-        yield torch.device("cuda", 0)
-    else:
-        with PretendGPU():
-            yield PRETEND
 
 
 @pytest.fixture
@@ -127,6 +118,14 @@ def test_the_labeller(device, image):
     labeller = Labeller.load("classic")
     expected, found = labeller(image), labeller.to(device)(image)
     assert_agree([found.map, found.scores], [expected.map, expected.scores], device, atol=1e-3)
+
+
+def test_free_words(device, tmp_path, monkeypatch):
+    vectors, phrase = clusters(50, 6).half(), clusters(1, 6)
+    monkeypatch.setattr("cbir.models.siglip.embed_phrases", lambda *_: phrase)
+    collection = collection_of(tmp_path, {"siglip": vectors}, device)
+    found = Words("a bus").score(collection, torch.arange(50, device=device))
+    assert_agree(found, vectors.float() @ phrase[0] / 10, device, atol=1e-4)
 
 
 def test_feedback_convolution(device):

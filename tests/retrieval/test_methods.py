@@ -20,7 +20,6 @@ from cbir.retrieval import (
     VectorQuantisation,
     Verdict,
 )
-from tests.devices import needs_cuda
 from tests.photos import clusters, collection_of
 from tests.queries import query_of, random_marks, rank
 
@@ -189,12 +188,12 @@ def test_the_last_mark_counts_and_unknown_ids_are_passed_over(collection):
     assert (batch.rows.tolist(), batch.verdicts.tolist()) == ([[1]], [[-1]])
 
 
-@needs_cuda
 @every_method
-def test_a_gpu_gives_the_same_scores(tmp_path, kind):
+def test_a_gpu_gives_the_same_scores(tmp_path, kind, device):
     vectors = {"only": (clusters(600, 8) * 20).to(torch.int16)}
     on_cpu, on_gpu = (
-        rank(kind(collection_of(tmp_path / where, vectors, where)), query_of(*random_marks(0)))
-        for where in ("cpu", "cuda")
+        rank(kind(collection_of(tmp_path / where.type, vectors, where)), query_of(*random_marks(0)))
+        for where in (torch.device("cpu"), device)
     )
+    assert on_gpu.scores.device == device
     assert torch.allclose(on_gpu.scores.cpu(), on_cpu.scores, atol=1e-4)

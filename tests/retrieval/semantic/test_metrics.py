@@ -19,7 +19,6 @@ from cbir.retrieval.semantic import (
     labelled_photos,
 )
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
-from tests.devices import needs_cuda
 from tests.layouts import CATEGORIES, collection_of_layouts, painted_layout, random_layout
 
 LAYOUTS = [random_layout(seed) for seed in range(25)]
@@ -208,10 +207,10 @@ def test_a_bad_canvas_is_named(collection, canvas, message):
         Sketch([Target(canvas=canvas)]).anchor(collection)
 
 
-@needs_cuda
 @pytest.mark.parametrize("metric", [GridMetric(), RegionMetric(location=1)])
-def test_a_gpu_gives_the_same(collection, tmp_path, metric):
-    on_gpu = collection_of_layouts(tmp_path, LAYOUTS, "cuda")
+def test_a_gpu_gives_the_same(collection, tmp_path, metric, device):
+    on_gpu = collection_of_layouts(tmp_path, LAYOUTS, device)
     sketch = Sketch([Target(canvas=["sky", "sand"])], metric)
     here, there = (sketch.anchor(one).score(one, torch.arange(25)) for one in (collection, on_gpu))
+    assert there.device == device
     assert torch.allclose(there.cpu(), here, atol=1e-3)
