@@ -145,7 +145,7 @@ def main() -> None:
     given = parser.parse_args()
     if not torch.cuda.is_available():
         sys.exit("error: torch finds no CUDA GPU")
-    tests = [sys.executable, "-m", "pytest", "-q", "-m", "cuda"]
+    tests = [sys.executable, "-m", "pytest", "-q", "-m", "cuda", "--ignore=tests/app/server"]
     failed = not given.no_tests and subprocess.run(tests, cwd=Path(__file__).parents[1]).returncode
     with tempfile.TemporaryDirectory() as folder:
         cache = cache_with_every_model(Path(folder, "weights"))

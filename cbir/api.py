@@ -34,6 +34,8 @@ from cbir.indexing.vectors import GivenVectors
 from cbir.photos.decoding import LONG_SIDE, as_decoded, read_photo
 from cbir.photos.details import Details
 from cbir.planning import (
+    describing,
+    labelled_with,
     new_stages,
     pipeline_for,
     plan,
@@ -41,12 +43,13 @@ from cbir.planning import (
     sampling_while_downloading,
     tell_changes,
     with_weights,
+    without_stages,
 )
 from cbir.progress import counted, say
 from cbir.regions.classifier import RegionClassifier
+from cbir.regions.features import MAP, PATCHES, PROPERTIES
 from cbir.regions.layout import CELLS, MEMBERSHIPS
-from cbir.regions.parts import PART_CODES
-from cbir.regions.stages import PATCHES, PROPERTIES
+from cbir.regions.parts import PART_CODES, PART_MAP
 from cbir.retrieval import Method, Session
 from cbir.retrieval.context import SearchContext
 from cbir.retrieval.copy_groups import CopyGroup, copy_groups
@@ -157,21 +160,28 @@ class Index:
                 repair_arrays(store, thorough=True)
             new = new_stages(pipeline, earlier)
             slow = [name for name in new if getattr(pipeline.stages[name].module, "slow", False)]
-            usable, problems = with_weights(pipeline, [name for name in new if name not in slow])
+            usable, problems = with_weights(
+                pipeline, [name for name in new if name not in slow], setup
+            )
             first = None
-            if slow_ones_last and slow and (quick := usable.without(slow)).descriptors:
-                sampling = sampling_while_downloading(usable, slow)
+            if (
+                slow_ones_last
+                and slow
+                and (quick := without_stages(usable, slow, setup)).descriptors
+            ):
+                sampled = labelled_with(usable, quick.stages, setup)
+                sampling = sampling_while_downloading(sampled, slow, setup)
                 first = cls._updated(
-                    source, store, reduced(setup, quick, problems), usable, toolkit, sampling
+                    source, store, reduced(setup, quick, problems), sampled, toolkit, sampling
                 )
-            usable, later = with_weights(usable, slow)
+            usable, later = with_weights(usable, slow, setup)
             setup = reduced(setup, usable, problems + later)
             built = cls._updated(source, store, setup, usable, toolkit)
         if earlier and earlier.stages != built._setup.stages:
             tell_changes(earlier, built._setup, store.notebook)
         if built.lack:
             say(f"{built.lack}. The next `cbir index` or `cbir serve` tries again.")
-        built.update, built._pipeline = (first or built).update, pipeline
+        built.update, built._pipeline = (first or built).update, describing(pipeline, setup)
         return built
 
     @classmethod
@@ -510,11 +520,8 @@ class Index:
         else:
             item = self.source.resolve(photo)
             image = read_photo(self.source.file(item) if isinstance(item, str) else item)
-        also = [
-            n
-            for n in (CELLS, MEMBERSHIPS, PROPERTIES, PATCHES, PART_CODES)
-            if n in self._setup.stages
-        ]
+        read = (CELLS, MEMBERSHIPS, PROPERTIES, PATCHES, MAP, PART_MAP, PART_CODES)
+        also = [name for name in read if name in self._setup.stages]
         return describe_photo(image, self._pipeline, [*self.descriptors, *also])
 
     def teach(
@@ -528,8 +535,8 @@ class Index:
     ) -> str:
         """Stores a category in the index, or improves it with more marks. Returns its name.
 
-        It is a network like those of `weights`, by default the index's own, and learns what the
-        category is not from `sample` photos.
+        It is a network like those of `weights`, by default those that the index was given or
+        else `dinov2`. It learns what the category is not from `sample` photos.
         """
         self.reload_categories()
         photos = LabelledPhotos.of(self.collection)
@@ -570,11 +577,7 @@ class Index:
     @cached_property
     def _pipeline(self) -> Pipeline:
         pipeline = pipeline_for(self._setup.presets, self._setup.weights, self.toolkit)
-        if any(pipeline.stored_keys.get(name) != key for name, key in self._setup.stages.items()):
-            raise CbirError(
-                "the descriptors have changed since the index was built; run `cbir index`"
-            )
-        return pipeline
+        return describing(pipeline, self._setup)
 
 
 # By stage key and content. While a folder is indexed, each snapshot would describe them again.

@@ -20,7 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 from cbir.errors import CbirError
 from cbir.indexing.stages import Pipeline
 from cbir.models.devices import usable_device
-from cbir.regions.classifier import RegionClassifier
+from cbir.regions.classifier import RegionClassifier, default_weights
 from cbir.regions.layout import layout_stages
 from cbir.store.search_setup import GIVEN
 from cbir.toolkit import Toolkit, fingerprint_of
@@ -31,9 +31,9 @@ TIMM, TIMM_DESCRIPTOR = "timm:", "cbir.descriptors.timm_embedding.TimmEmbedding"
 _COMPOSING = Lock()  # Hydra keeps its state in a global
 
 
-def _default(*, _node_: Node, _parent_: DictConfig) -> Any:
-    """`${default:}` is the default of the `_target_`'s argument of that name."""
-    target = hydra.utils.get_object(_parent_._target_)
+def _default(owner: str = "", *, _node_: Node, _parent_: DictConfig) -> Any:
+    """`${default:}` is the default of that name's argument to the `_target_`, or to an `owner`."""
+    target = hydra.utils.get_object(owner or _parent_._target_)
     constructor = getattr(target, "__self__", target)  # a class method passes its settings on
     value = inspect.signature(constructor).parameters[str(_node_._key())].default
     return OmegaConf.create(list(value)) if isinstance(value, tuple) else value
@@ -178,7 +178,7 @@ def needs_regions(config: DictConfig) -> bool:
 def pipeline_of(
     config: DictConfig, classifier: RegionClassifier | None = None, toolkit: Toolkit | None = None
 ) -> Pipeline:
-    """`classifier` labels the regions if they are needed; by default the shipped one does."""
+    """`classifier` labels the regions if they are needed; by default a shipped one does."""
 
     def seeded(stage: DictConfig) -> torch.nn.Module:
         # Weights are part of a stage's key, so random ones must be the same in every run.
@@ -196,7 +196,7 @@ def pipeline_of(
     if not (descriptors := descriptors | dict(modules)):
         raise CbirError("no descriptor is chosen")
     if needs_regions(config):
-        labelling = layout_stages(classifier or RegionClassifier.load())
+        labelling = layout_stages(classifier or RegionClassifier.load(default_weights(supporting)))
         ours, theirs = (stages.get("backbone") for stages in (supporting, labelling))
         if ours and theirs and ours.settings != theirs.settings:
             raise CbirError(f"the region weights need the backbone {theirs.settings}")

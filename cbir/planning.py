@@ -1,6 +1,6 @@
 """What a build computes: what was asked for, or else what the index remembers."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from threading import Event, Thread
 
@@ -12,7 +12,9 @@ from cbir.indexing.describe import Sampling
 from cbir.indexing.stages import PIXELS, Pipeline
 from cbir.models.downloads import DownloadFailed
 from cbir.progress import say
-from cbir.regions.classifier import SHIPPED, RegionClassifier
+from cbir.regions.classifier import SHIPPED, RegionClassifier, default_weights
+from cbir.regions.layout import MEMBERSHIPS, RegionMemberships
+from cbir.regions.parts import PART_CODES
 from cbir.sources.paths import PathName, user_path
 from cbir.store.categories import read_categories
 from cbir.store.notebook import Notebook
@@ -31,6 +33,9 @@ def plan(
     chosen, labelling = _chosen(earlier, descriptors, weights)
     presets = chosen or [DEFAULT_PRESET]
     pipeline = pipeline_for(presets, labelling, toolkit)
+    if PART_CODES in pipeline.stages and not {"things", "best"} & set(presets) and labelling:
+        presets = [*(one for one in presets if one != "siglip"), "things"]  # the weights read parts
+        pipeline = pipeline_for(presets, labelling, toolkit)
     names, keys = list(pipeline.descriptor_keys), pipeline.stored_keys
     return SearchSetup(presets, names, keys, False, labelling), pipeline
 
@@ -61,35 +66,66 @@ def reduced(setup: SearchSetup, pipeline: Pipeline, problems: Sequence[str]) -> 
 def new_stages(pipeline: Pipeline, earlier: SearchSetup | None) -> list[str]:
     """The stages with weights that this index has never had all its outputs of."""
     had = set(earlier.stages.values()) if earlier and earlier.finished else set()
-    lacking = {name for name, key in pipeline.stored_keys.items() if key not in had}
-    return [
-        name
-        for name, stage in pipeline.stages.items()
-        if hasattr(stage.module, "download")
-        and lacking - pipeline.without([name]).stored_keys.keys()
-    ]
+    stored = [name for name, key in pipeline.stored_keys.items() if key in had]
+    running = pipeline.upstream(pipeline.stored_keys, stored).difference(stored)
+    modules = {name: stage.module for name, stage in pipeline.stages.items() if name in running}
+    return [name for name, module in modules.items() if hasattr(module, "download")]
 
 
-def with_weights(pipeline: Pipeline, names: Sequence[str]) -> tuple[Pipeline, list[str]]:
+def without_stages(pipeline: Pipeline, names: Iterable[str], setup: SearchSetup) -> Pipeline:
+    """Less these stages and all that they feed. The default region weights suit what is left."""
+    return labelled_with(pipeline, pipeline.without(names).stages, setup).without(names)
+
+
+def labelled_with(pipeline: Pipeline, stages: Container[str], setup: SearchSetup) -> Pipeline:
+    """With the default region weights of an index that has only `stages`."""
+    weights = default_weights(stages)
+    if setup.weights or MEMBERSHIPS not in pipeline.stages:
+        return pipeline
+    if weights == default_weights(pipeline.stages):
+        return pipeline
+    return pipeline.replacing({MEMBERSHIPS: RegionMemberships(RegionClassifier.load(weights))})
+
+
+def describing(pipeline: Pipeline, setup: SearchSetup) -> Pipeline:
+    """For photos that are compared with an index as it stands.
+
+    Its regions may be labelled by earlier shipped weights, which estimate the same categories.
+    """
+    pipeline = labelled_with(pipeline, setup.stages, setup)
+    exact = pipeline.without([MEMBERSHIPS] if setup.weights in (None, *SHIPPED) else [])
+    loose = pipeline.stored_keys.keys() - exact.stored_keys.keys()
+    if any(
+        exact.stored_keys.get(name) != setup.stages[name] for name in setup.stages.keys() - loose
+    ):
+        raise CbirError("the descriptors have changed since the index was built; run `cbir index`")
+    return pipeline
+
+
+def with_weights(
+    pipeline: Pipeline, names: Sequence[str], setup: SearchSetup
+) -> tuple[Pipeline, list[str]]:
     """Downloads for those stages. Any that fails is left out, and the reasons are returned."""
     problems = []
     for name in (one for one in names if one in pipeline.stages):
         try:
             pipeline.stages[name].module.download()  # type: ignore[operator]
         except DownloadFailed as failure:
-            pipeline = pipeline.without([name])
+            pipeline = without_stages(pipeline, [name], setup)
             problems.append(failure.reason)
             if not pipeline.descriptors:
                 raise
     return pipeline, problems
 
 
-def sampling_while_downloading(pipeline: Pipeline, slow: Sequence[str]) -> Sampling:
+def sampling_while_downloading(
+    pipeline: Pipeline, slow: Sequence[str], setup: SearchSetup
+) -> Sampling:
     """Fetches the slow stages' weights in the background. A sample is taken once they are here."""
     ready = Event()
 
     def download() -> None:
-        if not with_weights(pipeline, slow)[1]:
+        if not with_weights(pipeline, slow, setup)[1]:
             ready.set()
 
     Thread(target=download, daemon=True).start()

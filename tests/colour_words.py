@@ -24,7 +24,7 @@ def stand_in_for_siglip(monkeypatch):
         state.seen += len(pixels)
         colours = F.adaptive_avg_pool2d(pixels.float() / 255, 14).permute(0, 2, 3, 1)
         tints = colours - colours.amin(dim=3, keepdim=True)
-        values = F.pad(tints, (0, 1), value=0.2) @ _AXES
+        values = F.pad(tints, (0, 1), value=0.2) @ _AXES.to(pixels.device)
         return siglip.Tokens(F.normalize(values.mean(dim=(1, 2)), dim=1), values)
 
     def embed(phrases, device):

@@ -26,7 +26,7 @@ def test_every_model_builds(name):
     if name.startswith("regions"):
         recipe = build(config)
         assert isinstance(recipe, Recipe)
-        assert recipe.backbone == (Backbone().settings if "dinov2" in name else None)
+        assert recipe.backbone == (Backbone().settings if name != "regions" else None)
     else:
         assert isinstance(build(config, 100, 3), Quantiser)
 

@@ -22,9 +22,10 @@ from cbir.models.backbone import Backbone, Tokens
 from cbir.models.devices import fast_dtype
 from cbir.models.siglip import Tower
 from cbir.regions import Labeller, RegionClassifier
-from cbir.regions.layout import layout_stages
+from cbir.regions.codes import decoded
+from cbir.regions.layout import CELLS, GEOMETRY, RELATIONS, layout_stages
 from cbir.regions.naming import RegionEmbeddings
-from cbir.regions.parts import PartCodes, PartMap, decoded
+from cbir.regions.parts import PartCodes, PartMap
 from cbir.regions.pooling import RegionPatches
 from cbir.retrieval import Adaptive, QueryBatch, Search, Verdict
 from cbir.retrieval.semantic import Target
@@ -119,7 +120,7 @@ def test_region_patches(device):
         RegionPatches()(Tokens(None, patches.to(where), None, None), segmentation.to(where))
         for where in (device, torch.device("cpu"))
     )
-    assert_agree(found, expected, device, atol=1)
+    assert_agree([*map(decoded, found)], [*map(decoded, expected)], device, atol=0.13)  # a step
 
 
 def test_the_labeller(device, image):
@@ -185,7 +186,7 @@ def use_untrained(loader, network, monkeypatch):
 
 def test_siglip_for_photos_and_regions(small_siglip, device, image):
     def describe(pixels, segmentation):
-        return SigLIP()(pixels), RegionEmbeddings()(pixels, segmentation)
+        return SigLIP()(pixels), RegionEmbeddings()(Tower()(pixels), segmentation)
 
     pixels = as_batch([image])
     assert_same_directions(describe, device, pixels, (pixels > pixels.median()).byte())
@@ -212,3 +213,14 @@ def test_searches_in_parts(device, colour_words, tmp_path):
         Adaptive(one).rank(QueryBatch.of(searches, one), 8).scores for one in (there, here)
     )
     assert_agree(found, expected, device, atol=0.05)
+
+
+def test_every_region_stage_in_one_pipeline(device, image):
+    found, expected = (
+        Pipeline({}, layout_stages(RegionClassifier.load("classic")), device=where).run(
+            [CELLS, GEOMETRY, RELATIONS], {PIXELS: as_batch([image])}
+        )
+        for where in (device, "cpu")
+    )
+    for ours, on_cpu in zip(tree_leaves(found), tree_leaves(expected), strict=True):
+        assert (ours.int() - on_cpu).abs().max() <= 2

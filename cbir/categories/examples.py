@@ -11,9 +11,8 @@ from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
 from cbir.progress import counted, say
 from cbir.regions import RegionClassifier
-from cbir.regions.classifier import features_of
+from cbir.regions.features import PROPERTIES
 from cbir.regions.naming import EMBEDDINGS, concept_logits, vocabulary
-from cbir.regions.stages import feature_stages
 
 SURELY, SURELY_NOT = 0.5, 0.02
 NEAR_THE_BEST, FAR_FROM_THE_BEST = 2.5, 5.0  # in logits
@@ -40,8 +39,8 @@ def examples_of(
     """
     # Rows are in hash order, so the first are a random sample.
     rows = sorted({*(row for row, _ in marks), *range(min(sample, len(collection)))})
-    outputs = [collection.entries(stage, rows) for stage in feature_stages(classifier.backbone)]
-    features, counts = features_of(*outputs), torch.tensor([len(one) for one in outputs[0]])
+    features = classifier.features.joined(lambda stage: collection.entries(stage, rows))
+    counts = torch.tensor([len(one) for one in collection.entries(PROPERTIES, rows)])
     firsts = dict(zip(rows, (counts.cumsum(0) - counts).tolist(), strict=True))
     if any(region >= counts[rows.index(row)] for row, region in marks):
         raise CbirError("a marked region is not one of its photo's")

@@ -12,9 +12,9 @@ from cbir.categories.region_index import RegionIndex
 from cbir.datasets.label_file import read_label_file
 from cbir.datasets.masks import LABEL_IDS, LabelScheme
 from cbir.errors import CbirError
+from cbir.regions.features import Features
 from cbir.regions.labelled import LabelledRegions
 from cbir.regions.naming import EMBEDDINGS, concept_logits, naming_stages, vocabulary
-from cbir.regions.stages import BackboneSettings
 from cbir.sources.folder import Folder
 from cbir.sources.paths import user_path
 from cbir.store.locating import store_for
@@ -33,6 +33,7 @@ class Filling:
     themes: str | None = None
     only_themes: Sequence[str] = ()
     photos_a_category: int = 80
+    lookalikes: Sequence[str] = ()  # keywords of further photos, for their negative examples
 
     def chosen_photos(self) -> tuple[Path, dict[str, set[str]]]:
         """The folder, and the keywords of each photo that may hold one of the categories."""
@@ -43,15 +44,16 @@ class Filling:
         if self.themes:
             themes = read_label_file(root / self.themes, root, files)
             allowed = {photo for name in self.only_themes for photo in themes.get(name, ())}
+        hints = {
+            name: concept.get("keywords", ())
+            for name, concept in vocabulary().items()
+            if set(concept["is"]) & set(self.categories)
+        }
         chosen: set[int] = set()
-        for name, concept in vocabulary().items():
-            if set(concept["is"]) & set(self.categories):
-                hinted = {
-                    at for word in concept.get("keywords", ()) for at in keywords.get(word, ())
-                }
-                hinted_photos = sorted(hinted & allowed)
-                random.Random(name).shuffle(hinted_photos)
-                chosen.update(hinted_photos[: self.photos_a_category])
+        for name, hint in (hints | {"lookalikes": self.lookalikes}).items():
+            hinted = sorted({at for word in hint for at in keywords.get(word, ())} & allowed)
+            random.Random(name).shuffle(hinted)
+            chosen.update(hinted[: self.photos_a_category])
         if not chosen:
             raise CbirError(f"no photo in {root} has a keyword for {', '.join(self.categories)}")
         words: dict[str, set[str]] = {files[photo]: set() for photo in sorted(chosen)}
@@ -61,13 +63,13 @@ class Filling:
         return root, words
 
 
-def model_labelled(
-    filling: Filling, backbone: BackboneSettings, device: torch.device
-) -> LabelledRegions:
+def model_labelled(filling: Filling, features: Features, device: torch.device) -> LabelledRegions:
     """A region takes the model's name for it if that is sure, and its photo's keywords agree."""
     root, keywords = filling.chosen_photos()
     source = Folder(root)
-    index = RegionIndex(source, store_for(source), keywords, naming_stages(backbone), device)
+    index = RegionIndex(
+        source, store_for(source), keywords, features, device, further=naming_stages()
+    )
     paths, concepts = list(index.rows), list(vocabulary().values())
     embeddings = torch.cat(index.entries(EMBEDDINGS, paths))
     probabilities = concept_logits(embeddings, [c["phrases"] for c in concepts], device).softmax(

@@ -14,9 +14,8 @@ from cbir.indexing.parallel import in_parallel
 from cbir.indexing.search_models import search_model
 from cbir.indexing.stages import Pipeline
 from cbir.indexing.update import update
-from cbir.regions.classifier import features_of
+from cbir.regions.features import Features
 from cbir.regions.labelled import LabelledRegions, count_labels
-from cbir.regions.stages import PATCHES, PROPERTIES
 from cbir.sources.folder import Folder
 from cbir.sources.source import Source
 from cbir.store import Store
@@ -31,22 +30,24 @@ class RegionIndex:
         source: Source,
         store: Store,
         paths: Paths[str],
-        stages: Mapping[str, nn.Module],
+        features: Features,
         device: torch.device,
         ranks: Ranks = ALONE,
+        further: Mapping[str, nn.Module] | None = None,
     ) -> None:
+        stages = features.stages() | dict(further or {})
         pipeline = Pipeline({}, stages, device=device)
         update(source, store, pipeline, only=set(paths), ranks=ranks).tell_skipped()
         self.collection = Collection(store, pipeline.stored_keys, {}, search_model)
         rows = {path: self.collection.row_of_path(path) for path in paths}
         self.rows = {path: row for path, row in rows.items() if row is not None}
-        self._feature_stages = [name for name in (PROPERTIES, PATCHES) if name in stages]
+        self._features = features
 
     def entries(self, stage: str, paths: Sequence[str]) -> list[Tensor]:
         return self.collection.entries(stage, [self.rows[path] for path in paths])
 
     def features(self, paths: Sequence[str]) -> Tensor:
-        return features_of(*(self.entries(stage, paths) for stage in self._feature_stages))
+        return self._features.joined(lambda stage: self.entries(stage, paths))
 
     def region_map(self, path: str) -> Tensor:
         return torch.from_numpy(self.collection.region_map(self.rows[path]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import torch
 
+from cbir.categories.augmentation import Augmentation
 from cbir.categories.model_labels import Filling, model_labelled
 from cbir.categories.region_index import MaskedPhotos, RegionIndex
 from cbir.errors import CbirError, require_count
@@ -12,8 +13,8 @@ from cbir.indexing.collection import Collection
 from cbir.indexing.stages import digest
 from cbir.progress import counted, say
 from cbir.regions.classifier import RegionClassifier, require_network
+from cbir.regions.features import PROPERTIES, BackboneSettings, Features
 from cbir.regions.labelled import LabelledRegions
-from cbir.regions.stages import PROPERTIES, BackboneSettings, fields_of
 from cbir.store import Store
 from cbir.store.models import choose_model, read_models
 from cbir.training.categories import Schedule, standardise_on
@@ -27,14 +28,20 @@ PHOTOS_TO_VALIDATE_ON = 10
 class Recipe:
     network: str = "receptive_fields"
     backbone: BackboneSettings = None
+    parts: bool = False
     categories: Sequence[str] | None = None  # by default, all that the masks hold
     max_regions: int = 150_000
     schedule: Schedule = field(default_factory=Schedule)
     fill: Filling | None = None
+    augment: Augmentation | None = None
 
     def __post_init__(self) -> None:
         require_network(self.network)
         require_count("max_regions", self.max_regions)
+
+    @property
+    def features(self) -> Features:
+        return Features(self.backbone, self.parts)
 
     def examples(
         self, photos: MaskedPhotos, index: RegionIndex, device: torch.device
@@ -44,9 +51,11 @@ class Recipe:
             photos.labelled(index, photos.split(name)).known() for name in ("train", "val")
         )
         training = training.sample(self.max_regions, self.schedule.seed)
+        if self.augment is not None:
+            training = training.joined(self.augment.regions(photos, self.features, device))
         if self.fill is None:
             return training, validation
-        filled = model_labelled(self.fill, self.backbone, device).about(training.categories)
+        filled = model_labelled(self.fill, self.features, device).about(training.categories)
         say(
             f"{counted(len(filled), 'model-labelled region')} join the {len(training):,} from masks"
         )
@@ -64,7 +73,7 @@ class Recipe:
             if wanted or not present:
                 raise CbirError(f"no training photo holds {', '.join(map(str, absent))}")
             say(f"Leaving out {', '.join(absent)}, which no training photo holds")
-        fields = fields_of(training.features.shape[1])
+        fields = self.features.fields(training.features.shape[1])
         names = list(dict.fromkeys(wanted or present))
         classifier = RegionClassifier(names, fields, self.network, self.backbone)
         standardise_on(classifier, training)

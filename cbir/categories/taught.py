@@ -4,7 +4,7 @@ Each is one small network over the stored region features. So teaching changes n
 no descriptor, map or other category is computed again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
@@ -18,9 +18,9 @@ from cbir.indexing.collection import Collection
 from cbir.indexing.parallel import in_parallel
 from cbir.indexing.stages import digest
 from cbir.photos.spots import Spot
-from cbir.regions.classifier import RegionClassifier, features_of
+from cbir.regions.classifier import RegionClassifier
+from cbir.regions.features import MAP, Features
 from cbir.regions.layout import MEMBERSHIPS, as_bytes
-from cbir.regions.stages import MAP, feature_stages
 from cbir.store import UnwritableIndex
 from cbir.store.categories import MEMBERSHIPS_STAGE, CategoryRecord, read_categories
 from cbir.store.shards import Column, add_shard, drop_stage, name_stage, read_stages
@@ -31,7 +31,7 @@ PHOTOS_PER_CHUNK = 48
 class TaughtCategory:
     def __init__(self, record: CategoryRecord) -> None:
         self.record, self.name = record, record.name
-        self.inputs = feature_stages(record.settings["backbone"])
+        self.features = Features.of(record.settings)
         self.key = digest(
             MEMBERSHIPS_STAGE, record.stages, xxhash.xxh3_64_hexdigest(record.weights)
         )
@@ -40,7 +40,7 @@ class TaughtCategory:
     def of(
         cls, network: RegionClassifier, collection: Collection, marks: list[tuple[Spot, bool]]
     ) -> "TaughtCategory":
-        (name,), stages = network.categories, (MAP, *feature_stages(network.backbone))
+        (name,), stages = network.categories, (MAP, *network.features.inputs)
         keys = {stage: collection.stages[stage] for stage in stages}
         weights = safetensors.torch.save(network.plain_state())
         return cls(CategoryRecord(name, keys, marks, network.settings, weights))
@@ -57,13 +57,12 @@ class TaughtCategory:
         state = safetensors.torch.load(self.record.weights)
         return RegionClassifier.restored(self.record.settings, state)
 
-    def score(self, outputs: Mapping[str, Sequence[Tensor]]) -> Tensor:
+    def score(self, outputs: Callable[[str], Sequence[Tensor]]) -> Tensor:
         """uint8 (regions,), from each input stage's outputs for some photos."""
-        features = features_of(*(outputs[stage] for stage in self.inputs))
-        return as_bytes(self._network(features))[:, 0]
+        return as_bytes(self._network(self.features.joined(outputs)))[:, 0]
 
     def score_rows(self, collection: Collection, rows: Sequence[int]) -> Tensor:
-        return self.score({stage: collection.entries(stage, rows) for stage in self.inputs})
+        return self.score(partial(collection.entries, rows=rows))
 
     def memberships(self, collection: Collection, counts: Tensor) -> Tensor:
         """uint8 (all regions,), given the number that each photo has.

@@ -16,8 +16,8 @@ from cbir.indexing.photo_files import Condition, PhotoFiles, PhotoName
 from cbir.photos.decoding import is_photo
 from cbir.photos.spots import Spot
 from cbir.regions import RegionClassifier
+from cbir.regions.features import MAP
 from cbir.regions.naming import naming_stages
-from cbir.regions.stages import MAP, feature_stages, region_stages
 from cbir.sources.source import Source
 from cbir.store import Store
 from cbir.store.categories import replace_category
@@ -51,7 +51,7 @@ def teach_index(
     classifier: RegionClassifier, name: str, collection: Collection, lesson: Lesson, sample: int
 ) -> None:
     """Adds the lesson to the category's marks, and trains it on stored features alone."""
-    if not set(feature_stages(classifier.backbone)) <= collection.stages.keys():
+    if not set(classifier.features.inputs) <= collection.stages.keys():
         raise CbirError(
             "this index lacks those weights' features; `cbir index --weights` adds them"
         )
@@ -87,8 +87,9 @@ def teach_weights(
     photos = sorted(path for path in files if is_photo(path, b"") and path not in masks)
     wanted = [str(source.resolve(photo)) for photo, _ in (*yes, *no)]
     wanted += random.Random(0).sample(photos, min(sample, len(photos)))
-    stages = (region_stages if yes else naming_stages)(classifier.backbone)
-    collection = RegionIndex(source, store, wanted, stages, device).collection
+    naming = {} if yes else naming_stages()
+    index = RegionIndex(source, store, wanted, classifier.features, device, further=naming)
+    collection = index.collection
     lesson = lesson_of(PhotoFiles(collection, source), yes, no)
     return _learnt(classifier, name, collection, lesson.items(), sample)
 

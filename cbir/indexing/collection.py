@@ -153,7 +153,7 @@ class Collection:
             self._columns[name].release()
 
     def entries(self, name: str, rows: Sequence[int]) -> list[Tensor]:
-        """A ragged stage's output for each row, on the CPU."""
+        """A stage's output for each row, on the CPU."""
         entries = self._columns[name].entries(self.contents[list(rows)])
         return [torch.from_numpy(entry) for entry in entries]
 

@@ -13,7 +13,8 @@ from cbir.models import LBG
 from cbir.models.byte_products import signed_products
 from cbir.models.part_space import PartSpace
 from cbir.models.whitening import Whitening
-from cbir.regions.parts import PART_CODES, decoded
+from cbir.regions.codes import decoded
+from cbir.regions.parts import PART_CODES
 from cbir.training import run_passes
 
 KIND = "directions"

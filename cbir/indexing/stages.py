@@ -4,7 +4,7 @@ import copy
 import inspect
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -127,16 +127,24 @@ class Pipeline:
             )
         return fewer
 
-    def sources(self, wanted: Iterable[str], stored: Iterable[str] = ()) -> set[str]:
-        """What must be supplied to compute `wanted`: some of `stored`, and perhaps the pixels."""
+    def replacing(self, modules: Mapping[str, nn.Module]) -> "Pipeline":
+        """The same, with other modules for some stages that are no descriptors."""
+        others = {n: one.module for n, one in self.stages.items() if n not in self.descriptors}
+        settings = {name: stage.settings for name, stage in self.stages.items()}
+        return Pipeline(self.descriptors, others | dict(modules), settings, self.device)
+
+    def upstream(self, wanted: Iterable[str], stored: Iterable[str] = ()) -> set[str]:
+        """`wanted` and all that feeds it, back as far as the pixels or one of `stored`."""
         stops, found, waiting = {PIXELS, *stored}, set(), list(wanted)
         while waiting:
-            name = waiting.pop()
-            if name in stops:
-                found.add(name)
-            else:
+            found.add(name := waiting.pop())
+            if name not in stops:
                 waiting.extend(self.stages[name].inputs)
         return found
+
+    def sources(self, wanted: Iterable[str], stored: Collection[str] = ()) -> set[str]:
+        """What must be supplied to compute `wanted`: some of `stored`, and perhaps the pixels."""
+        return self.upstream(wanted, stored) & {PIXELS, *stored}
 
     @torch.inference_mode()
     def run(self, wanted: Iterable[str], supplied: Mapping[str, Output]) -> dict[str, Output]:
@@ -145,10 +153,16 @@ class Pipeline:
         values = {name: _moved(output, self.device) for name, output in supplied.items()}
         return {name: _moved(self._value(name, values, count), "cpu") for name in wanted}
 
+    def _input(self, name: str, values: dict[str, Output], count: int) -> Output:
+        """A stored output is on the device, whether it was read or has just been computed."""
+        value = self._value(name, values, count)
+        is_stored = name in self.stored_keys
+        return _moved(value, self.device) if is_stored else value
+
     def _value(self, name: str, values: dict[str, Output], count: int) -> Output:
         if name not in values:
             stage = self.stages[name]
-            output = stage.module(*(self._value(one, values, count) for one in stage.inputs))
+            output = stage.module(*(self._input(one, values, count) for one in stage.inputs))
             has_no_array = stage.stored and getattr(output, "dtype", None) == torch.bfloat16
             values[name] = output.float() if has_no_array else output
             self._check(name, values[name], count)

@@ -21,8 +21,9 @@ FIRST_LAYER = {
     "shape": (6, "shape"),
     "position": (8, "shape"),
     "patches": (20, "patches"),
+    "parts": (12, "parts"),
 }
-SECOND_LAYER = {"colour": 16, "texture": 12, "shape": 8, "patches": 12}
+SECOND_LAYER = {"colour": 16, "texture": 12, "shape": 8, "patches": 12, "parts": 8}
 THIRD_LAYER = 16
 
 

@@ -41,7 +41,10 @@ class Tower(nn.Module):
 
     @torch.no_grad()
     def forward(self, pixels: Tensor) -> Tokens:
-        outputs, attention = see(pixels), vision_network(pixels.device).head.attention
+        vision = vision_network(pixels.device)
+        size, attention = [vision.config.image_size] * 2, vision.head.attention
+        scaled = F.interpolate(pixels.float(), size, mode="bilinear", antialias=True)
+        outputs = vision((scaled / 127.5 - 1).to(fast_dtype(pixels.device)))
         weight, bias = (
             one.chunk(3)[2] for one in (attention.in_proj_weight, attention.in_proj_bias)
         )
@@ -85,14 +88,6 @@ def _text_network(device: torch.device) -> tuple[Any, Any, float]:
     tokenizer.enable_truncation(TOKENS)
     tokenizer.enable_padding(length=TOKENS, pad_id=tokenizer.token_to_id("<pad>"))
     return model.text_model.to(device).eval(), tokenizer, model.logit_scale.exp().item()
-
-
-def see(pixels: Tensor) -> Any:
-    """The vision network's outputs for uint8 (B, 3, H, W)."""
-    vision = vision_network(pixels.device)
-    side = vision.config.image_size
-    scaled = F.interpolate(pixels.float(), (side, side), mode="bilinear", antialias=True)
-    return vision((scaled / 127.5 - 1).to(fast_dtype(pixels.device)))
 
 
 @torch.no_grad()

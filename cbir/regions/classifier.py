@@ -1,7 +1,7 @@
 """From a region's properties to its membership in each category."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,19 @@ from torch import Tensor, nn
 
 from cbir.errors import CbirError
 from cbir.models.region_networks import NETWORKS
+from cbir.regions.features import Features
+from cbir.regions.parts import PART_CODES
 from cbir.sources.paths import PathName, user_path
 
 THRESHOLD = 0.6
-SHIPPED = ("classic", "dinov2")
-WEIGHTS_VERSION = 1
+SHIPPED = ("classic", "dinov2", "siglip")
+WEIGHTS_VERSION = 2
 FARTHEST_DEVIATION = 6
+
+
+def default_weights(stages: Container[str]) -> str:
+    """The best shipped weights that need no network beyond DINOv2 and those of `stages`."""
+    return "siglip" if PART_CODES in stages else "dinov2"
 
 
 def require_network(network: str) -> None:
@@ -27,7 +34,7 @@ def require_network(network: str) -> None:
 
 
 class RegionClassifier(nn.Module):
-    """(N, P) properties, as `features_of` joins them -> (N, C) memberships in 0..1.
+    """(N, P) properties, as `features` joins them -> (N, C) memberships in 0..1.
 
     `backbone` holds the settings of the backbone whose features are the "patches" field.
     """
@@ -58,6 +65,10 @@ class RegionClassifier(nn.Module):
             "network": self.kind,
             "backbone": self.backbone,
         }
+
+    @property
+    def features(self) -> Features:
+        return Features.of(self.settings)
 
     def standardised(self, features: Tensor) -> Tensor:
         scaled = (features.float() - self.mean).div_(self.deviation)
@@ -94,12 +105,12 @@ class RegionClassifier(nn.Module):
 
     @classmethod
     def load(cls, weights: PathName = "dinov2") -> "RegionClassifier":
-        """The shipped "classic" or "dinov2", or a file that `save` wrote."""
+        """The shipped "classic", "dinov2" or "siglip", or a file that `save` wrote."""
         shipped = files("cbir.regions") / f"{weights}.safetensors"
         file = Path(str(shipped)) if weights in SHIPPED else user_path(weights)
         if not file.is_file():
             raise CbirError(
-                f"the weights {weights} are neither a file nor {' or '.join(SHIPPED)}; "
+                f"the weights {weights} are neither a file nor one of {', '.join(SHIPPED)}; "
                 "name others with `cbir index --weights`, or in a script with weights="
             )
         try:
@@ -121,8 +132,3 @@ class RegionClassifier(nn.Module):
             classifier = cls(**settings)
         classifier.load_state_dict(state, assign=True)
         return classifier.requires_grad_(False).eval()
-
-
-def features_of(*outputs: Sequence[Tensor]) -> Tensor:
-    """float16 (N, P), from the per-photo outputs of the properties and perhaps the patches."""
-    return torch.cat([torch.cat(list(output)).half() for output in outputs], dim=1)

@@ -73,8 +73,8 @@ class LabelledRegions:
         )
 
 
-def count_labels(region_map: Tensor, mask: Tensor) -> Tensor:
+def count_labels(region_map: Tensor, mask: Tensor, ids: int = LABEL_IDS) -> Tensor:
     """(R, label ids): the pixels of each label in each region."""
     regions = int(region_map.max()) + 1
-    pairs = region_map.int() * LABEL_IDS + mask
-    return torch.bincount(pairs.flatten(), minlength=regions * LABEL_IDS).view(regions, -1).int()
+    pairs = region_map.int() * ids + mask
+    return torch.bincount(pairs.flatten(), minlength=regions * ids).view(regions, -1).int()

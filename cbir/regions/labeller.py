@@ -1,6 +1,8 @@
 """From a photo to its labelled regions."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,9 +11,8 @@ from torch import Tensor, nn
 
 from cbir.photos.decoding import as_decoded
 from cbir.photos.orientation import orientation_of, upright
-from cbir.regions.classifier import RegionClassifier, features_of
+from cbir.regions.classifier import RegionClassifier
 from cbir.regions.layout import resampled
-from cbir.regions.stages import PATCHES, PROPERTIES, region_stages
 from cbir.sources.paths import PathName
 
 
@@ -26,11 +27,11 @@ class Labeller(nn.Module):
     def __init__(self, classifier: RegionClassifier) -> None:
         super().__init__()
         self.classifier = classifier
-        self.stages = nn.ModuleDict(region_stages(classifier.backbone))
+        self.stages = nn.ModuleDict(classifier.features.stages())
 
     @classmethod
     def load(cls, weights: PathName = "dinov2") -> "Labeller":
-        """The shipped "dinov2", which downloads its backbone once, or "classic", or a file."""
+        """The shipped "dinov2" or "siglip", which download their networks, "classic", or a file."""
         return cls(RegionClassifier.load(weights))
 
     @torch.no_grad()
@@ -40,14 +41,17 @@ class Labeller(nn.Module):
         pixels = torch.frombuffer(bytearray(small.tobytes()), dtype=torch.uint8)
         pixels = pixels.view(1, small.height, small.width, 3).permute(0, 3, 1, 2).contiguous()
         pixels = pixels.to(self.classifier.mean.device)
-        segmentation = self.stages["segmentation"](pixels)
-        outputs = [self.stages[PROPERTIES](pixels, segmentation)]
-        if PATCHES in self.stages:
-            outputs.append(self.stages[PATCHES](self.stages["backbone"](pixels), segmentation))
-        ids = Image.fromarray(segmentation[0, 0].numpy(force=True))
+
+        @cache
+        def output(name: str) -> Any:
+            if name == "pixels":
+                return pixels
+            stage = self.stages[name]
+            return stage(*map(output, getattr(stage, "inputs", ["pixels"])))
+
+        scores = self.classifier(self.classifier.features.joined(output))
+        ids = Image.fromarray(output("segmentation")[0, 0].numpy(force=True))
         as_stored = np.array(upright(ids, {6: 8, 8: 6}.get(orientation, orientation)))
         region_map = resampled(torch.from_numpy(as_stored), image.height, image.width)
         region_map = region_map.to(pixels.device).long()
-        return Regions(
-            region_map, self.classifier(features_of(*outputs)), self.classifier.categories
-        )
+        return Regions(region_map, scores, self.classifier.categories)

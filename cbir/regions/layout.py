@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cbir.regions.classifier import RegionClassifier, features_of
+from cbir.regions.classifier import RegionClassifier
+from cbir.regions.features import MAP
 from cbir.regions.region_map import decode_region_map
-from cbir.regions.stages import MAP, feature_stages, region_stages
 
 CELLS, MEMBERSHIPS, GEOMETRY, RELATIONS = (
     "region_cells",
@@ -79,12 +79,13 @@ class RegionMemberships(nn.Module):
 
     def __init__(self, classifier: RegionClassifier) -> None:
         super().__init__()
-        self.classifier, self.inputs = classifier, feature_stages(classifier.backbone)
+        self.classifier, self.inputs = classifier, classifier.features.inputs
         self.settings = {"categories": classifier.categories}
 
-    def forward(self, *features: list[Tensor]) -> list[Tensor]:
-        scores = as_bytes(self.classifier(features_of(*features)))
-        return list(scores.split([len(rows) for rows in features[0]]))
+    def forward(self, *outputs: list[Tensor]) -> list[Tensor]:
+        features = self.classifier.features.joined(lambda name: outputs[self.inputs.index(name)])
+        scores = as_bytes(self.classifier(features))
+        return list(scores.split([len(rows) for rows in outputs[0]]))
 
 
 class RegionGeometry(nn.Module):
@@ -126,7 +127,7 @@ class CategoryRelations(nn.Module):
 
 
 def layout_stages(classifier: RegionClassifier) -> dict[str, nn.Module]:
-    return region_stages(classifier.backbone) | {
+    return classifier.features.stages() | {
         CELLS: RegionCells(),
         MEMBERSHIPS: RegionMemberships(classifier),
         GEOMETRY: RegionGeometry(),

@@ -6,38 +6,27 @@ from importlib.resources import files
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from cbir.models import siglip
-from cbir.models.downloads import revision_number
-from cbir.regions.pooling import overlaps
-from cbir.regions.stages import BackboneSettings, region_stages
+from cbir.regions.parts import TOKENS
+from cbir.regions.pooling import region_means
 
 EMBEDDINGS = "region_embeddings"
 
 
-def naming_stages(backbone: BackboneSettings) -> dict[str, nn.Module]:
-    return region_stages(backbone) | {EMBEDDINGS: RegionEmbeddings()}
+def naming_stages() -> dict[str, nn.Module]:
+    return {TOKENS: siglip.Tower(), EMBEDDINGS: RegionEmbeddings()}
 
 
 class RegionEmbeddings(nn.Module):
     """Unit float16 (R, D) a photo, comparable with `embed_phrases`."""
 
-    algorithm, version = "RegionEmbeddings", revision_number(siglip.SIGLIP)
-    inputs = ("pixels", "segmentation")
+    algorithm = "RegionEmbeddings"
+    inputs = (TOKENS, "segmentation")
 
-    def forward(self, pixels: Tensor, segmentation: Tensor) -> list[Tensor]:
-        vision = siglip.vision_network(pixels.device)
-        head, cells = vision.head, vision.config.image_size // vision.config.patch_size
-        tokens = siglip.see(pixels).last_hidden_state
-        embeddings = []
-        for patches, region_map in zip(tokens[:, None], segmentation[:, 0], strict=True):
-            bias = overlaps(region_map, cells, cells).log().mul_(2).to(patches.dtype)
-            probes = head.probe.expand(-1, len(bias), -1)
-            pooled = head.attention(probes, patches, patches, attn_mask=bias, need_weights=False)[0]
-            pooled = pooled + head.mlp(head.layernorm(pooled))
-            embeddings.append(F.normalize(pooled[0].float(), dim=1).half())
-        return embeddings
+    def forward(self, tokens: siglip.Tokens, segmentation: Tensor) -> list[Tensor]:
+        photos = zip(segmentation[:, 0], tokens.values, strict=True)
+        return [siglip.pooled(region_means(*photo)).half() for photo in photos]
 
 
 def vocabulary() -> dict[str, dict[str, list[str]]]:

@@ -1,17 +1,15 @@
 """A photo's parts: groups of SigLIP's patches, each with a vector that words can match."""
 
-from functools import cache
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cbir.models import siglip
+from cbir.regions.codes import encoded
 
 TOKENS, PART_MAP, PART_CODES = "siglip_tokens", "part_map", "part_codes"
 PARTS = 20
 NEARNESS = 0.3  # what the width of the photo counts for, beside unit features
-STEP = 0.335  # the best for 16 levels of a normal variable, in its deviations
 
 
 def patch_centres(side: int, device: torch.device) -> Tensor:
@@ -72,29 +70,3 @@ def parts_within(part_map: Tensor, boxes: Tensor) -> Tensor:
     overlap = (members @ (down[:, :, None] * across[:, None]).flatten(1)[..., None])[..., 0]
     inside = overlap / members.sum(dim=2).clamp(min=1)
     return overlap * inside * (inside >= inside.amax(dim=1, keepdim=True) / 2)
-
-
-def rotated(vectors: Tensor) -> Tensor:
-    """Into the codes' space, where no value is much larger than the others."""
-    block = vectors.shape[-1] & -vectors.shape[-1]
-    return (vectors.unflatten(-1, (-1, block)) @ _hadamard(block).to(vectors.device)).flatten(-2)
-
-
-def encoded(vectors: Tensor) -> Tensor:
-    levels = (rotated(vectors) * vectors.shape[-1] ** 0.5 / STEP).floor().clamp(-8, 7) + 8
-    high, low = levels.byte().chunk(2, dim=-1)
-    return high * 16 + low
-
-
-def decoded(codes: Tensor) -> Tensor:
-    """float32 (..., D), still `rotated`."""
-    levels = torch.cat([codes >> 4, codes & 15], dim=-1).float()
-    return levels.sub_(7.5).mul_(STEP / levels.shape[-1] ** 0.5)
-
-
-@cache
-def _hadamard(size: int) -> Tensor:
-    if size == 1:
-        return torch.ones(1, 1, device="cpu")
-    half = _hadamard(size // 2) / 2**0.5
-    return torch.cat([torch.cat([half, half], dim=1), torch.cat([half, -half], dim=1)])

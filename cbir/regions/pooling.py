@@ -1,11 +1,12 @@
-"""A backbone's patch features, averaged over each region."""
+"""The networks' features, averaged over each region."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from cbir.models.backbone import Tokens
-
-STEPS_PER_DEVIATION = 24
+from cbir.regions.codes import decoded, encoded
+from cbir.regions.parts import memberships
 
 
 def overlaps(region_map: Tensor, rows: int, columns: int) -> Tensor:
@@ -18,17 +19,24 @@ def overlaps(region_map: Tensor, rows: int, columns: int) -> Tensor:
     return torch.bincount(pairs.flatten(), minlength=regions * cells).view(regions, cells).float()
 
 
+def region_means(region_map: Tensor, patches: Tensor) -> Tensor:
+    """(R, D), from a grid (rows, columns, D). Patches that a region has to itself count most."""
+    weights = overlaps(region_map.to(patches.device), *patches.shape[:2]).square_()
+    return F.normalize(weights, p=1, dim=1) @ patches.flatten(0, 1)
+
+
+def part_means(region_map: Tensor, part_map: Tensor, part_codes: Tensor) -> Tensor:
+    """Unit (R, D): the vectors of the parts that each region lies in, still `rotated`."""
+    grid = memberships(part_map).T.unflatten(0, part_map.shape)
+    return F.normalize(region_means(region_map, grid) @ decoded(part_codes), dim=1)
+
+
 class RegionPatches(nn.Module):
-    """int8 (R, D) a photo. Each region's vector is scaled to the same root mean square."""
+    """uint8 (R, D / 2) a photo: the direction of each region's mean, at four bits a value."""
 
     algorithm = "RegionPatches"
     inputs = ("backbone", "segmentation")
 
     def forward(self, tokens: Tokens, segmentation: Tensor) -> list[Tensor]:
-        pooled = []
-        for patches, region_map in zip(tokens.patches, segmentation[:, 0], strict=True):
-            # Squaring favours the patches that a region has to itself.
-            means = overlaps(region_map, *patches.shape[:2]).square_() @ patches.flatten(0, 1)
-            scale = STEPS_PER_DEVIATION / means.square().mean(dim=1, keepdim=True).sqrt()
-            pooled.append((means * scale).round_().clamp_(-127, 127).to(torch.int8))
-        return pooled
+        photos = zip(segmentation[:, 0], tokens.patches, strict=True)
+        return [encoded(F.normalize(region_means(*photo), dim=1)) for photo in photos]

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cbir.regions.codes import compressed
 from cbir.regions.colour_statistics import HISTOGRAM_BINS, MOMENT_COLUMNS, describe_colour
 from cbir.regions.geometry import POSITION_COLUMNS, SHAPE_COLUMNS, describe_geometry
 from cbir.regions.planes import Bytes, interleaved_photos, to_lab
@@ -57,3 +58,12 @@ def _describe(rgb: Bytes, labels: Bytes, edges: Bytes, ridges: Bytes) -> Tensor:
         *describe_geometry(labels, edges, count),
     ]
     return torch.from_numpy(np.hstack(fields).astype(np.float16))
+
+
+class PropertyCodes(RegionProperties):
+    """The properties as an index keeps them, in int8."""
+
+    algorithm = "RegionProperties"
+
+    def forward(self, pixels: Tensor, segmentation: Tensor) -> list[Tensor]:
+        return [compressed(rows) for rows in super().forward(pixels, segmentation)]

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
-from cbir.regions.parts import PART_CODES, PARTS, decoded, rotated
+from cbir.regions.codes import decoded, rotated
+from cbir.regions.parts import PART_CODES, PARTS
 
 PRESET = "things"  # the one that adds words
 EARLY_WORDS = "early words"  # the key of what stands in while that preset is being computed

@@ -1,7 +1,7 @@
 """Keeps each stage's shards few, and gives back the space of photos that are gone."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,13 +31,19 @@ def _next_merges(store: Store) -> dict[str, list[Shard]]:
     merges = {}
     with store.reading() as index:
         for stage in read_stages(index):
-            tiers = defaultdict(list)
-            for shard in read_shards(index, stage):
-                if shard.bytes < FULL_BYTES:
-                    tiers[max(0, int(math.log(shard.bytes / SMALL_BYTES, FAN_IN)))].append(shard)
-            if len(fullest := max(tiers.values(), key=len, default=[])) >= FAN_IN:
+            small = [shard for shard in read_shards(index, stage) if shard.bytes < FULL_BYTES]
+            sizes = Counter(map(_tier, small))
+            alike = defaultdict(list)  # format 1's region features are of other types
+            for shard in small:
+                if sizes[tier := _tier(shard)] >= FAN_IN:
+                    alike[tier, index.arrays.map(shard.file, False).dtype].append(shard)
+            if len(fullest := max(alike.values(), key=len, default=[])) >= FAN_IN:
                 merges[stage] = fullest
     return merges
+
+
+def _tier(shard: Shard) -> int:
+    return max(0, int(math.log(shard.bytes / SMALL_BYTES, FAN_IN)))
 
 
 def drop_unused_entries(store: Store, thorough: bool = False) -> None:

@@ -178,7 +178,9 @@ class Column:
         return self.entries(wanted)[0].tobytes() if self.has(wanted)[0] else None
 
     def entries(self, contents: np.ndarray) -> Sequence[np.ndarray]:
-        """Ragged outputs, one array for each content."""
+        """One array for each content."""
+        if not self.ragged:
+            return list(self.take(contents))
         return [
             self._values[number][slice(*self._shards[number].bounds[entry : entry + 2])]
             for number, entry in zip(*self._locate(contents), strict=True)

@@ -8,4 +8,5 @@ only_themes:
   [cd010, cd012, cd020, cd022, cd034, cd046, cd100, cd102, cd104, cd108, cd118, cd120,
    cd122, cd130, cd140, cd142, cd144, cd148, cd152, cd174, cd182, cd276, cd296, cd384]
 categories: [brick, cloud, fur, ice, rock, sand, skin, cloth, internal_wall, tarmac, wood]
+lookalikes: [ground, elephant, giraffe, zebra, antelope, desert] # bare earth, which is no road
 photos_a_category: ${default:}

@@ -1,7 +1,7 @@
 _target_: cbir.retrieval.SemanticMatch
 metric: ${default:} # or cosine
 feedback: ${default:} # true makes each mark a target
-side: 5
-reduce: full # or winner, or binary
-confidence: false
-ignore: []
+side: ${default:cbir.retrieval.semantic.grid.GridMetric}
+reduce: ${default:cbir.retrieval.semantic.vectors.Treatment} # or winner, or binary
+confidence: ${default:cbir.retrieval.semantic.vectors.Treatment}
+ignore: ${default:cbir.retrieval.semantic.vectors.Treatment}

@@ -3,10 +3,10 @@ metric: region_match
 feedback: ${default:} # true makes each mark a target
 regions:
   largest: 12
-among: comparable # or all
-location: 0
-size: 0
-shape: 0
-reduce: full # or winner, or binary
-confidence: false
-ignore: []
+among: ${default:cbir.retrieval.semantic.region_match.RegionMetric} # or all
+location: ${default:cbir.retrieval.semantic.region_match.RegionMetric}
+size: ${default:cbir.retrieval.semantic.region_match.RegionMetric}
+shape: ${default:cbir.retrieval.semantic.region_match.RegionMetric}
+reduce: ${default:cbir.retrieval.semantic.vectors.Treatment} # or winner, or binary
+confidence: ${default:cbir.retrieval.semantic.vectors.Treatment}
+ignore: ${default:cbir.retrieval.semantic.vectors.Treatment}

@@ -2,6 +2,7 @@
 _target_: cbir.categories.region_models.Recipe
 network: ${default:} # or fully_connected, or rbf
 backbone: null
+parts: ${default:}
 categories: null # by default all that the masks hold
 max_regions: ${default:} # of the training split; large regions and rare labels are kept first
 schedule:
@@ -13,3 +14,4 @@ schedule:
   balance: ${default:} # 0 leaves the rarer side its share of the error, and 1 gives it half
   seed: ${seed}
 fill: null # fill=corel5k adds model-labelled regions
+augment: null # augment=standard adds altered photos and plain backgrounds

@@ -37,6 +37,7 @@ def colour_model(monkeypatch):
             [[20.0 * (p == "water"), {"poppy": 30, "a bear": 20}.get(p, 0)] for p in phrases]
         )
 
+    monkeypatch.setattr(siglip.Tower, "forward", lambda self, pixels: pixels)
     monkeypatch.setattr(naming.RegionEmbeddings, "forward", embed_regions)
     monkeypatch.setattr(siglip, "embed_phrases", embed_phrases)
 

@@ -4,10 +4,9 @@ from PIL import Image, ImageOps
 
 import cbir
 from cbir.datasets.demo import write_demo
-from cbir.models.backbone import Backbone, Tokens
+from cbir.models.backbone import Backbone
 from cbir.regions.classifier import RegionClassifier
 from cbir.regions.overlay import colour_of, overlay
-from cbir.regions.pooling import RegionPatches
 
 CATEGORIES = (
     "brick cloud fur grass ice road rock sand skin tree water cloth internal_wall tarmac wood sky"
@@ -55,14 +54,6 @@ def test_the_shipped_weights_find_the_sky_of_generated_scenes(labeller, tmp_path
     assert torch.stack(top).median() > 0.5 > 0.1 > torch.stack(bottom).median()
 
 
-def test_patches_are_pooled_by_overlap():
-    patches = torch.tensor([[[[1.0, 0], [0, 1]]]])
-    segmentation = torch.tensor([[[[0, 0, 0, 1]]]], dtype=torch.uint8)
-    (pooled,) = RegionPatches()(Tokens(None, patches, None, None), segmentation)
-    # Overlaps of 2 and 1 weigh 4 to 1, and each vector's root mean square becomes 24.
-    assert pooled.tolist() == [[33, 8], [0, 34]]
-
-
 def test_an_overlay_colours_only_confident_regions_by_their_narrowest_category():
     region_map = torch.arange(3).repeat_interleave(128).expand(100, -1)
     scores = torch.tensor([[0.9, 0.1], [0.9, 0.7], [0.5, 0.5]])
@@ -82,7 +73,7 @@ def test_a_failed_download_names_the_offline_choices(monkeypatch):
 
 
 def test_unknown_weights_are_named():
-    with pytest.raises(cbir.CbirError, match="neither a file nor classic or dinov2"):
+    with pytest.raises(cbir.CbirError, match="neither a file nor one of classic, dinov2, siglip"):
         RegionClassifier.load("dino")
 
 

@@ -1,7 +1,8 @@
 import torch
 from torch.nn import functional as F
 
-from cbir.regions.parts import PARTS, decoded, encoded, rotated
+from cbir.regions.codes import decoded, encoded, rotated
+from cbir.regions.parts import PARTS
 
 
 def test_codes_keep_the_products_of_unit_vectors_in_half_a_byte_a_value():

@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import torch
 
 from cbir import Index
 from cbir.categories.taught import taught_categories
@@ -20,6 +21,7 @@ from cbir.indexing.stages import Pipeline
 from cbir.store import UnwritableIndex, database
 from cbir.store.locating import indexes_folder
 from tests.app.server.serving import Served, paths
+from tests.library import textured
 from tests.photos import write_classes
 
 FILES = ("cbir.sqlite", "cbir-notebook.sqlite")
@@ -92,6 +94,16 @@ def test_a_lesson_goes_on_and_finds_a_photo_that_returns(answers, tmp_path):
     assert [index.paths[row] for row in rows] == [
         "0000.jpg", "0001.jpg", "back.jpg", "0002.jpg", "0020.jpg",
     ]  # fmt: skip
+
+
+def test_old_and_new_region_features_are_read_and_merged_side_by_side(answers, tmp_path):
+    for seed in range(6):
+        textured(seed, (48, 32)).save(tmp_path / f"photos/new-{seed}.png")
+        index = Index.build("photos", index="index")
+    entries = index.collection.entries("region_properties", range(len(index)))
+    assert [one.dtype for one in entries].count(torch.int8) == 6
+    assert [one.dtype for one in entries].count(torch.float16) == 29
+    assert len(index.session(where="patch").next(35)) == 35
 
 
 def migrate_until(statement):

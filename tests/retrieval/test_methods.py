@@ -191,4 +191,4 @@ def test_a_gpu_gives_the_same_scores(tmp_path, kind, device):
         for where in (torch.device("cpu"), device)
     )
     assert on_gpu.scores.device == device
-    assert torch.allclose(on_gpu.scores.cpu(), on_cpu.scores, atol=1e-4)
+    assert torch.allclose(on_gpu.scores.cpu(), on_cpu.scores, atol=1e-3)  # where libsvm stops

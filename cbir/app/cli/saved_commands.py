@@ -100,14 +100,16 @@ def _up_to_date(folder: str, index_folder: str | None, search: str, **tools: Any
         from cbir.api import Index
         from cbir.retrieval.search_file import SearchFile
         from cbir.store import UnwritableIndex
-        from cbir.store.search_setup import GIVEN
+        from cbir.store.locating import located
+        from cbir.store.search_setup import GIVEN, SearchSetup
 
     presets = None
-    if not Index.exists(folder, index_folder):
+    if (setup := SearchSetup.read(located(folder, index_folder)[1])) is None:
         if not user_path(search).is_file():
             raise CbirError(f"{folder} has no index and so no searches, and {search} is no file")
         presets = SearchFile.read(user_path(search)).about.presets
-    elif GIVEN in ",".join((index := Index.open(folder, index_folder, **tools)).presets):
+    elif any(one.startswith(GIVEN) for one in setup.presets):
+        index = Index.open(folder, index_folder, **tools)
         if index.outdated():
             say("New photos are left out, since only Python has the module that describes them")
         return index

@@ -19,17 +19,23 @@ from cbir.evaluation import category_report
 from cbir.evaluation.categories import measure_categories
 from cbir.progress import counted, progress, say
 from cbir.regions import RegionClassifier
-from cbir.regions.stages import region_stages
+from cbir.regions.features import Features
 from cbir.tables import print_table
 from cbir.training.board import log_figure, log_hparams
 from cbir.training.trainer_options import on_one_device
 
 
 def region_index(
-    config: DictConfig, photos: Photos, paths: list[str], stages: Mapping[str, torch.nn.Module]
+    config: DictConfig,
+    photos: Photos,
+    paths: list[str],
+    features: Features,
+    further: Mapping[str, torch.nn.Module] | None = None,
 ) -> RegionIndex:
     """Returns only on the first rank."""
-    index = RegionIndex(photos.source, photos.store, paths, stages, device_of(config), photos.ranks)
+    index = RegionIndex(
+        photos.source, photos.store, paths, features, device_of(config), photos.ranks, further
+    )
     photos.ranks.go_on_alone()
     return index
 
@@ -40,7 +46,7 @@ def train_regions(config: DictConfig, photos: Photos) -> None:
     masked = MaskedPhotos(photos.root)
     paths = [entry.image for split in ("train", "val") for entry in masked.split(split)]
     # These networks are too small to gain from more ranks, which share only the describing.
-    index = region_index(config, photos, paths, region_stages(recipe.backbone))
+    index = region_index(config, photos, paths, recipe.features)
     training, validation = recipe.examples(masked, index, device)
     classifier = recipe.untrained(training)
     say(f"Training {recipe.network} networks on {counted(len(training), 'region')}")
@@ -72,8 +78,7 @@ def chosen_split(config: DictConfig) -> str:
 def evaluate_regions(config: DictConfig, photos: Photos, out: Path) -> None:
     masked, classifier = MaskedPhotos(photos.root), photos.classifier(config)
     paths = [entry.image for entry in masked.split(chosen_split(config))]
-    stages = region_stages(classifier.backbone)
-    index = region_index(config, photos, paths, stages)
+    index = region_index(config, photos, paths, classifier.features)
     with SummaryWriter(str(run_folder())) as writer:
         _report(config, photos, masked, config.regions.split, index, classifier, writer, out)
     say(f"The results are in {out}")

@@ -33,8 +33,7 @@ from cbir.indexing.collection import Collection, ModelSource
 from cbir.indexing.update import update
 from cbir.indexing.vectors import GivenVectors
 from cbir.progress import say
-from cbir.regions import RegionClassifier
-from cbir.regions.classifier import SHIPPED
+from cbir.regions.classifier import SHIPPED, RegionClassifier, default_weights
 from cbir.sources.folder import Folder
 from cbir.sources.paths import user_path
 from cbir.sources.source import Source
@@ -124,7 +123,8 @@ class Photos:
             )
             return latest
         # The demo must need no download.
-        weights = str(config.weights or ("classic" if config.data.root is None else "dinov2"))
+        weights = "classic" if config.data.root is None else default_weights(config.stages)
+        weights = str(config.weights or weights)
         say(f"Using the region weights {weights}")
         return RegionClassifier.load(weights)
 

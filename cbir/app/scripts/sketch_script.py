@@ -76,8 +76,7 @@ def _evaluate_categories(config: DictConfig, photos: Photos, out: Path) -> None:
     masked, split = MaskedPhotos(photos.root), chosen_split(config)
     entries = masked.split(split)
     classifier, paths = photos.classifier(config), [entry.image for entry in entries]
-    stages = layout_stages(classifier)
-    index = region_index(config, photos, paths, stages)
+    index = region_index(config, photos, paths, classifier.features, layout_stages(classifier))
     entries = [entry for entry in entries if entry.image in index.rows]
     entries = [entry for entry in entries if entry.source in sources] or entries
     ranks = rank_sketches(index.collection, photos.root, entries, masked.scheme, metric, side)

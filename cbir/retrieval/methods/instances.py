@@ -6,7 +6,8 @@ from torch.nn import functional as F
 
 from cbir.indexing.collection import Collection
 from cbir.models.part_space import PartSpace
-from cbir.regions.parts import PART_CODES, PARTS, decoded
+from cbir.regions.codes import decoded
+from cbir.regions.parts import PART_CODES, PARTS
 from cbir.retrieval.batch import QueryBatch
 
 MARKS = 160

@@ -92,7 +92,7 @@ class LabelledPhotos:
     def layout_from(self, outputs: Mapping[str, Any]) -> Layout:
         """From the outputs of the stages for a photo that is not in the index."""
         taught = [
-            category.score({stage: [torch.as_tensor(outputs[stage])] for stage in category.inputs})
+            category.score(lambda stage: [torch.as_tensor(outputs[stage])])
             for category in self.taught
         ]
         cells, memberships = (torch.as_tensor(outputs[stage]) for stage in (CELLS, MEMBERSHIPS))

@@ -1,0 +1,47 @@
+"""Vectors at four bits a value, and region properties at eight."""
+
+from functools import cache
+
+import torch
+from torch import Tensor
+
+STEP = 0.335  # the best for 16 levels of a normal variable, in its deviations
+LARGEST_PROPERTY = 6
+
+
+def rotated(vectors: Tensor) -> Tensor:
+    """Into the codes' space, where no value is much larger than the others, or back out of it."""
+    block = vectors.shape[-1] & -vectors.shape[-1]
+    return (vectors.unflatten(-1, (-1, block)) @ _hadamard(block).to(vectors.device)).flatten(-2)
+
+
+def encoded(vectors: Tensor) -> Tensor:
+    """uint8 (..., D / 2), for unit vectors (..., D)."""
+    levels = (rotated(vectors) * vectors.shape[-1] ** 0.5 / STEP).floor().clamp(-8, 7) + 8
+    high, low = levels.byte().chunk(2, dim=-1)
+    return high * 16 + low
+
+
+def decoded(codes: Tensor) -> Tensor:
+    """float32 (..., D), still `rotated`."""
+    levels = torch.cat([codes >> 4, codes & 15], dim=-1).float()
+    return levels.sub_(7.5).mul_(STEP / levels.shape[-1] ** 0.5)
+
+
+def compressed(properties: Tensor) -> Tensor:
+    """int8 square roots, so that the steps are finest near 0, where most properties lie."""
+    roots = (properties.float().abs() / LARGEST_PROPERTY).sqrt().clamp(max=1)
+    return (127 * roots.copysign(properties)).round().to(torch.int8)
+
+
+def expanded(codes: Tensor) -> Tensor:
+    roots = codes / 127
+    return roots * roots.abs() * LARGEST_PROPERTY
+
+
+@cache
+def _hadamard(size: int) -> Tensor:
+    if size == 1:
+        return torch.ones(1, 1, device="cpu")
+    half = _hadamard(size // 2) / 2**0.5
+    return torch.cat([torch.cat([half, half], dim=1), torch.cat([half, -half], dim=1)])
