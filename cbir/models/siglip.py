@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -13,6 +12,7 @@ from cbir.models.devices import fast_dtype
 from cbir.models.downloads import downloaded, on_disk, revision_number
 from cbir.models.packed_linear import with_packed_weights
 from cbir.models.pretrained import loaded_once
+from cbir.models.siglip_text import TextTower
 
 SIGLIP = "google/siglip2-base-patch16-224"
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
@@ -58,36 +58,28 @@ def is_on_disk() -> bool:
     return on_disk(SIGLIP, FILES) is not None
 
 
-def _folder() -> Path:
+@loaded_once
+def vision_network(device: torch.device) -> Any:
+    folder = downloaded(SIGLIP, FILES)
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    return downloaded(SIGLIP, FILES)
-
-
-@loaded_once
-def vision_network(device: torch.device) -> Any:
-    folder = _folder()
-    from transformers import SiglipModel
-
-    vision = SiglipModel.from_pretrained(folder).vision_model.to(device, fast_dtype(device)).eval()
+    model = transformers.SiglipModel.from_pretrained(folder)
+    vision = model.vision_model.to(device, fast_dtype(device)).eval()
     with_packed_weights(vision.encoder)
     return vision
 
 
 @loaded_once
-def _text_network(device: torch.device) -> tuple[Any, Any, float]:
-    """It stays in float32, where its 1.1 GB of weights are mapped from disk and not copied."""
-    folder = _folder()
+def _text_network(device: torch.device) -> tuple[TextTower, Any]:
     from tokenizers import Tokenizer
-    from transformers import SiglipModel
 
-    model = SiglipModel.from_pretrained(folder)
+    folder = downloaded(SIGLIP, FILES)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.enable_truncation(TOKENS)
     tokenizer.enable_padding(length=TOKENS, pad_id=tokenizer.token_to_id("<pad>"))
-    return model.text_model.to(device).eval(), tokenizer, model.logit_scale.exp().item()
+    return TextTower(folder / "model.safetensors", device), tokenizer
 
 
 @torch.no_grad()
@@ -101,9 +93,9 @@ def pooled(values: Tensor) -> Tensor:
 @torch.no_grad()
 def embed_phrases(phrases: Sequence[str], device: torch.device) -> Tensor:
     """(phrases, D) on the CPU, scaled so that a product with a photo's unit vector is a logit."""
-    network, tokenizer, scale = _text_network(device)
+    network, tokenizer = _text_network(device)
     texts = [template.format(phrase.lower()) for phrase in phrases for template in TEMPLATES]
-    ids = torch.tensor([text.ids for text in tokenizer.encode_batch(texts)], device=device)
-    embedded = F.normalize(network(ids).pooler_output, dim=1)
+    ids = torch.tensor([text.ids for text in tokenizer.encode_batch(texts)])
+    embedded = F.normalize(network(ids), dim=1)
     means = embedded.view(len(phrases), len(TEMPLATES), -1).mean(dim=1)
-    return (F.normalize(means, dim=1) * scale).cpu()
+    return (F.normalize(means, dim=1) * network.logit_scale).cpu()
