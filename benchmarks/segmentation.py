@@ -32,7 +32,7 @@ def read(path: Path, mode: str | None = "RGB") -> np.ndarray:
 
 
 def as_batch(photo: np.ndarray) -> torch.Tensor:
-    return torch.from_numpy(photo).permute(2, 0, 1)[None]
+    return torch.from_numpy(photo).permute(2, 0, 1)[None].contiguous()
 
 
 def our_regions(photo: np.ndarray) -> np.ndarray:
@@ -68,6 +68,7 @@ def matched_peer(
     return found
 
 
+@torch.inference_mode()
 def cpu_seconds(photos: list[np.ndarray], peer: Segment) -> np.ndarray:
     """CPU time a photo of segmenting, describing and the peer. They take turns, to share noise."""
     segmenter, properties = Segmenter(), RegionProperties()
@@ -84,6 +85,7 @@ def cpu_seconds(photos: list[np.ndarray], peer: Segment) -> np.ndarray:
 
 def run(bench: Bench) -> Iterator[Row]:
     torch.set_num_threads(1)
+    torch.empty(30 << 20, dtype=torch.uint8)  # as in `in_parallel`, so that glibc keeps its pages
     root, every = bench.data / "regions", 1 if bench.full else 20
     with (root / "manifest.csv").open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == "test"][::every]
@@ -96,5 +98,8 @@ def run(bench: Bench) -> Iterator[Row]:
     )
     photos = [read(path) for path in bench.photos("corel1k")[:: 10 if bench.full else 30]]
     segmenting, describing, theirs = cpu_seconds(photos, peer)
-    name = "segmentation and region properties of a 384x256 photo, one thread"
-    yield Row(name, segmenting + describing, "scikit-image's felzenszwalb alone", theirs, quality)
+    peer_name = "scikit-image's felzenszwalb"
+    yield Row("segmentation of a 384x256 photo, one thread", segmenting, peer_name, theirs, quality)
+    yield Row(
+        "the same, and region properties", segmenting + describing, f"{peer_name} alone", theirs
+    )

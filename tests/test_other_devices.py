@@ -26,11 +26,14 @@ from cbir.regions.layout import layout_stages
 from cbir.regions.naming import RegionEmbeddings
 from cbir.regions.parts import PartCodes, PartMap, decoded
 from cbir.regions.pooling import RegionPatches
+from cbir.regions.properties import RegionProperties
+from cbir.regions.segmentation import Segmenter
 from cbir.retrieval import Adaptive, QueryBatch, Search, Verdict
 from cbir.retrieval.semantic import Target
 from cbir.retrieval.words import Words
 from cbir.training import rule_for, run_passes
 from tests.colour_words import write_scenes
+from tests.library import textured
 from tests.photos import clusters, collection_of, write_photo
 from tests.pretend_gpu import PRETEND, PretendGPU
 
@@ -109,6 +112,15 @@ def test_each_region_stage_and_the_thumbnail(device, image):
             found = stage.module(*inputs)
         files = name in ("thumbnail", "region_map")  # encoded by Pillow
         assert_agree(found, values[name], torch.device("cpu") if files else device, atol=1)
+
+
+@pytest.mark.parametrize("size", [(300, 200), (100, 384), (90, 120), (1, 1)])
+def test_a_batch_has_the_same_regions_and_properties(device, size):
+    pixels = as_batch([textured(seed, size) for seed in range(3)])
+    segmentation, found = Segmenter()(pixels), Segmenter()(pixels.to(device))
+    assert_agree(found, segmentation, device, atol=0)
+    expected = RegionProperties()(pixels, segmentation)
+    assert_agree(RegionProperties()(pixels.to(device), found), expected, device, atol=0.02)
 
 
 def test_region_patches(device):

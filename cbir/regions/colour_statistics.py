@@ -1,9 +1,12 @@
 """The colour histogram, centre and covariance of each region."""
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from cbir.regions.kernels import kernel
-from cbir.regions.planes import Bytes, Doubles, Floats
+from cbir.regions.planes import look_up
+from cbir.regions.runs import Runs
+from cbir.regions.tally import Tally
 
 LIGHTNESS_BINS = 7
 # Bin centres along a* and along b*. They crowd round grey, as the colours of photos do.
@@ -14,17 +17,18 @@ MOMENT_COLUMNS = 14
 # In CIELAB units squared. It keeps the correlations of a flat region from being noise.
 VARIANCE_FLOOR = 0.25
 
+# Colours are rounded to quarters of a unit, and tables say how each quarter is shared among bins.
 _QUARTERS = np.arange(-512, 512) / 4
-_BIN_POSITIONS = np.stack(
-    [
-        np.interp(_QUARTERS, centres, np.arange(len(centres))).clip(max=len(centres) - 1.000001)
-        for centres in (np.linspace(0, 100, LIGHTNESS_BINS), A_CENTRES, B_CENTRES)
-    ]
+_A_POSITIONS, _B_POSITIONS = (
+    torch.tensor(np.interp(_QUARTERS, centres, range(len(centres))), dtype=torch.float32)
+    for centres in (A_CENTRES, B_CENTRES)
 )
+_LEVELS = torch.linspace(0, LIGHTNESS_BINS - 1, 401, dtype=torch.float64)
+_LIGHTNESS_SHARES = (1 - (_LEVELS - torch.arange(LIGHTNESS_BINS)[:, None]).abs()).clamp(min=0)
 
 
-def describe_colour(lab: Floats, labels: Bytes, count: int) -> tuple[Doubles, Doubles]:
-    """CIELAB (3, H, W) and ids (H, W) -> histograms (R, 32) and moments (R, 14).
+def describe_colour(lab: Tensor, tally: Tally, runs: Runs) -> tuple[Tensor, Tensor]:
+    """CIELAB (B, 3, H, W) -> histograms (R, 32) and moments (R, 14).
 
     The histogram holds the roots of the shares of 7 lightnesses, then of 5 a* by 5 b*; a pixel is
     shared between the nearest bins. The moments are:
@@ -34,57 +38,45 @@ def describe_colour(lab: Floats, labels: Bytes, count: int) -> tuple[Doubles, Do
     - 9..10: the centre's hue, as a cosine and sine that fade towards grey;
     - 11..13: the correlations of L, a and b with the row, which tell a shaded sky from a wall.
     """
-    lightness = np.zeros((count, LIGHTNESS_BINS))
-    chroma = np.zeros((count, len(A_CENTRES), len(B_CENTRES)))
-    products = np.zeros((count, 5, 5))
-    _accumulate(lab, labels, _BIN_POSITIONS, lightness, chroma, products)
-    areas = products[:, 4, 4, None]
-    histogram = np.sqrt(np.hstack([lightness, chroma.reshape(count, -1)]) / areas)
+    levels = tally.by(lab[:, 0].mul(4).add_(0.5), len(_LEVELS)).counts()
+    lightness, areas = _LIGHTNESS_SHARES.to(lab.device) @ levels, levels.sum(0)
+    histogram = torch.cat([lightness, _chroma_histogram(lab, tally)]) / areas
+    return histogram.sqrt().T, _moments(lab, runs, areas).T
 
-    means = products[:, :4, 4] / areas
-    covariance = products[:, :4, :4] / areas[:, None] - means[:, :, None] * means[:, None]
-    variances = covariance.diagonal(0, 1, 2).clip(min=0)
-    spreads = np.sqrt(variances + VARIANCE_FLOOR)
-    correlation = covariance / (spreads[:, :, None] * spreads[:, None])
-    ab = means[:, 1:3]
+
+def _chroma_histogram(lab: Tensor, tally: Tally) -> Tensor:
+    a = look_up(_A_POSITIONS, lab[:, 1].mul(4).add_(512.5))
+    b = look_up(_B_POSITIONS, lab[:, 2].mul(4).add_(512.5))
+    row = len(B_CENTRES)
+    cells = tally.by(b.int().add_(a.int(), alpha=row), len(A_CENTRES) * row)
+    # A pixel is tallied in the bin at or below it, and its shares of the next three roll there.
+    down, across, both = cells.sums(a.frac_(), b.frac_(), a * b)
+    own = cells.counts() - down - across + both
+    next_ones = (across - both).roll(1, 0) + (down - both).roll(row, 0) + both.roll(row + 1, 0)
+    return (own + next_ones).clamp(min=0)
+
+
+def _moments(lab: Tensor, runs: Runs, areas: Tensor) -> Tensor:
+    """From the means of L, a, b and the row, and of their products two by two."""
+    one, other = [0, 1, 2, 3, 0, 0, 1, 0, 1, 2], [0, 1, 2, 3, 1, 2, 2, 3, 3, 3]
+    planes = lab.double().unbind(1)
+    sums = [*map(runs.along, planes), runs.row * runs.length]
+    means = runs.by_region(sums) / areas
+    products = runs.by_region(
+        sums[i] * runs.row if j == 3 else runs.along(planes[i] * planes[j])
+        for i, j in zip(one, other, strict=True)
+    )
+    covariances = products / areas - means[one] * means[other]
+    variances = covariances[:4].clamp(min=0)
+    spreads = (variances + VARIANCE_FLOOR).sqrt()
+    correlations = covariances / (spreads[one] * spreads[other])
+    ab = means[1:3]
     moments = [
-        means[:, 0] / 50 - 1,
-        np.arcsinh(ab / 8),
-        np.log1p(np.sqrt(variances[:, :3])),
-        correlation[:, (0, 0, 1), (1, 2, 2)],
-        ab / (np.linalg.norm(ab, axis=1, keepdims=True) + 2),
-        correlation[:, :3, 3],
+        means[:1] / 50 - 1,
+        (ab / 8).asinh(),
+        variances[:3].sqrt().log1p(),
+        correlations[4:7],
+        ab / (torch.hypot(*ab) + 2),
+        correlations[7:],
     ]
-    return histogram, np.column_stack(moments)
-
-
-@kernel()
-def _accumulate(
-    lab: Floats,
-    labels: Bytes,
-    bin_positions: Doubles,
-    lightness: Doubles,
-    chroma: Doubles,
-    products: Doubles,
-) -> None:
-    """Sums the histograms, and the upper triangle of the outer product of (L, a, b, row, 1)."""
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            region = labels[y, x]
-            values = np.float64(lab[0, y, x]), np.float64(lab[1, y, x]), np.float64(lab[2, y, x])
-            terms = (*values, float(y), 1.0)
-            for i in range(5):
-                for j in range(i, 5):
-                    products[region, i, j] += terms[i] * terms[j]
-
-            light = bin_positions[0, int(4 * values[0] + 512.5)]
-            a = bin_positions[1, int(4 * values[1] + 512.5)]
-            b = bin_positions[2, int(4 * values[2] + 512.5)]
-            level, row, column = int(light), int(a), int(b)
-            light, a, b = light - level, a - row, b - column
-            lightness[region, level] += 1 - light
-            lightness[region, level + 1] += light
-            chroma[region, row, column] += (1 - a) * (1 - b)
-            chroma[region, row, column + 1] += (1 - a) * b
-            chroma[region, row + 1, column] += a * (1 - b)
-            chroma[region, row + 1, column + 1] += a * b
+    return torch.cat(moments)

@@ -1,40 +1,54 @@
-"""Edges in all three colour channels."""
+"""Canny's edges in all three colour channels. kornia's `canny` sees only grey."""
 
 import numpy as np
+import torch
 from scipy import ndimage
+from torch import Tensor
 
-from cbir.regions.planes import Floats, Mask, framed, opposite_neighbours, smooth
+from cbir.regions.kernels import Floats, Mask
+from cbir.regions.planes import opposite_neighbours, smooth
 
 # Colour change a pixel. An edge is a chain of weak maxima that holds a strong one.
 WEAK = 1.0
 STRONG = 2.5
 
 
-def find_edges(colour: Floats) -> tuple[Mask, Floats]:
-    """Canny's edges on Di Zenzo's colour gradient: (3, H, W) -> thin edges and strength, (H, W).
+def find_maxima(colour: Tensor) -> tuple[Tensor, Tensor]:
+    """Di Zenzo's gradient of (B, 3, H, W): where it peaks across an edge, and its strength.
 
-    The strength is the colour's rate of change in the direction where that is greatest, so two
-    colours of equal brightness have an edge between them.
+    Both are (B, H, W). The strength is the colour's rate of change in the direction where that is
+    greatest, so two colours of equal brightness have an edge between them.
     """
-    wide = framed(smooth(colour))
-    dx = (wide[:, 1:-1, 2:] - wide[:, 1:-1, :-2]) / 2
-    dy = (wide[:, 2:, 1:-1] - wide[:, :-2, 1:-1]) / 2
-    xx, yy, xy = (dx * dx).sum(0), (dy * dy).sum(0), (dx * dy).sum(0)
-    cosine, sine = xx - yy, 2 * xy  # of twice the gradient's angle
-    strength = np.sqrt((xx + yy + np.sqrt(cosine * cosine + sine * sine)) / 2)
+    from kornia.filters import spatial_gradient
 
-    on_axis = np.abs(cosine) >= np.abs(sine)
+    # A GPU may round float32 to ten bits in a convolution.
+    smoothed = smooth(colour) if colour.is_cpu else smooth(colour).double()
+    dx, dy = spatial_gradient(smoothed, "diff").float().unbind(2)
+    xx, yy, xy = (terms[:, 0] + terms[:, 1] + terms[:, 2] for terms in (dx * dx, dy * dy, dx * dy))
+    cosine, sine = xx - yy, 2 * xy  # of twice the gradient's angle
+    strength = _root((xx + yy + _root(cosine * cosine + sine * sine)) / 2)
+
+    on_axis = cosine.abs() >= sine.abs()
     sectors = (
         on_axis & (cosine >= 0),
         ~on_axis & (sine > 0),
         on_axis & (cosine < 0),
         ~on_axis & (sine < 0),
     )
-    maxima = np.zeros_like(on_axis)
+    maxima = torch.zeros_like(on_axis)
     for sector, (before, after) in zip(sectors, opposite_neighbours(strength), strict=True):
         maxima |= sector & (strength > before) & (strength >= after)
+    return maxima, strength
 
+
+def _root(values: Tensor) -> Tensor:
+    """The correctly rounded square root. In float32, torch's last bit depends on the processor."""
+    return values.double().sqrt_().float()
+
+
+def link_edges(maxima: Mask, strength: Floats) -> Mask:
+    """Hysteresis: the thin edges (H, W) among one photo's maxima."""
     chains, count = ndimage.label(maxima & (strength >= WEAK), np.ones((3, 3)))
     kept = np.zeros(count + 1, bool)
     kept[chains[maxima & (strength >= STRONG)]] = True
-    return kept.take(chains), strength
+    return kept.take(chains)

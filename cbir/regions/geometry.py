@@ -1,16 +1,19 @@
 """The shape and position of each region."""
 
-import numpy as np
+from itertools import pairwise
 
-from cbir.regions.kernels import kernel
-from cbir.regions.planes import Bytes, Doubles
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from cbir.regions.runs import Runs
 
 SHAPE_COLUMNS = 9
 POSITION_COLUMNS = 13
 
 
-def describe_geometry(labels: Bytes, edges: Bytes, count: int) -> tuple[Doubles, Doubles]:
-    """Ids and edges (H, W) -> shapes (R, 9) and positions (R, 13).
+def describe_geometry(labels: Tensor, edges: Tensor, runs: Runs) -> tuple[Tensor, Tensor]:
+    """Ids and edges (B, H, W) -> shapes (R, 9) and positions (R, 13).
 
     Pixels are unit squares, and lengths are relative to the root of the photo's area. The shape is:
 
@@ -24,63 +27,56 @@ def describe_geometry(labels: Bytes, edges: Bytes, count: int) -> tuple[Doubles,
     The position is the share of the region in each nonant, row by row; then its centroid's x and y,
     its top and its bottom, from 0 to 1 across the photo.
     """
-    height, width = labels.shape
-    rows, columns = np.zeros((count, height, 3)), np.zeros((count, width))
-    cross, sides = np.zeros(count), np.zeros((count, 3))
-    thirds = [(6 * np.arange(length) + 3) // (2 * length) for length in labels.shape]
-    outside = np.pad(labels.astype(np.int16), 1, constant_values=-1)
-    _accumulate(outside, np.pad(edges, 1), thirds[1], rows, columns, cross, sides)
-    nonants = np.hstack([rows[:, thirds[0] == third].sum(1) for third in range(3)])
-    profile, area = rows.sum(2), columns.sum(1)
-
-    xs, ys = np.arange(width), np.arange(height)
-    x, y = (columns * xs).sum(1) / area, (profile * ys).sum(1) / area
-    xx = (columns * xs**2).sum(1) / area - x * x + 1 / 12
-    yy = (profile * ys**2).sum(1) / area - y * y + 1 / 12
-    xy = cross / area - x * y
-    stretch = np.hypot(xx - yy, 2 * xy)
+    height, width = size = runs.size
+    length, middle, row = runs.length, runs.left + (runs.length - 1) / 2, runs.row
+    nonants = runs.by_region(_in_nonants(runs))
+    area = nonants.sum(0)
+    # The last term of xx is the variance along a run.
+    terms = middle, row, middle**2 + length**2 / 12, row**2 + 1 / 12, middle * row
+    x, y, xx, yy, xy = runs.by_region(length * term for term in terms) / area
+    xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
+    stretch = torch.hypot(xx - yy, 2 * xy)
     major, minor = (xx + yy + stretch) / 2, (xx + yy - stretch) / 2
-    horizontal, vertical, on_edge = sides.T
+    sides = *map(runs.along, _count_sides(labels, edges)), torch.full_like(length, 2)
+    horizontal, on_edge, vertical = runs.by_region(sides)
     boundary = horizontal + vertical
     shape = [
-        np.log10(area / labels.size),
-        np.log10(boundary / np.sqrt(labels.size)),
-        np.log(boundary / (4 * np.sqrt(area))),
+        torch.log10(area / size.numel()),
+        torch.log10(boundary / size.numel() ** 0.5),
+        torch.log(boundary / (4 * area.sqrt())),
         horizontal / boundary,
         on_edge / boundary,
         (xx - yy) / (xx + yy),
         2 * xy / (xx + yy),
-        np.log(major / minor) / 2,
-        area / (12 * np.sqrt(major * minor)),
+        torch.log(major / minor) / 2,
+        area / (12 * torch.sqrt(major * minor)),
     ]
     position = [
-        nonants / area[:, None],
+        *nonants / area,
         (x + 0.5) / width,
         (y + 0.5) / height,
-        (profile > 0).argmax(1) / height,
-        1 - (profile[:, ::-1] > 0).argmax(1) / height,
+        *runs.by_region([row], "amin") / height,
+        *runs.by_region([row + 1], "amax") / height,
     ]
-    return np.column_stack(shape), np.column_stack(position)
+    return torch.stack(shape, 1), torch.stack(position, 1)
 
 
-@kernel()
-def _accumulate(
-    labels: np.ndarray,
-    edges: Bytes,
-    third_of_column: np.ndarray,
-    rows: Doubles,
-    columns: Doubles,
-    cross: Doubles,
-    sides: Doubles,
-) -> None:
-    """`labels` and `edges` have a frame one pixel wide, which belongs to no region."""
-    for y in range(labels.shape[0] - 2):
-        for x in range(labels.shape[1] - 2):
-            region = labels[y + 1, x + 1]
-            rows[region, y, third_of_column[x]] += 1
-            columns[region, x] += 1
-            cross[region] += x * y
-            for row, column in (y, x + 1), (y + 2, x + 1), (y + 1, x), (y + 1, x + 2):
-                if labels[row, column] != region:
-                    sides[region, int(row == y + 1)] += 1
-                    sides[region, 2] += edges[y + 1, x + 1] | edges[row, column]
+def _in_nonants(runs: Runs) -> list[Tensor]:
+    """How many of each run's pixels have their centres in each nonant, row by row."""
+    height, width = runs.size
+    right, third = runs.left + runs.length, (6 * runs.row + 3) // (2 * height)
+    cuts = pairwise((width * cut + 1) // 3 for cut in range(4))
+    across = [right.clamp(*span) - runs.left.clamp(*span) for span in cuts]
+    return [part * (third == down) for down in range(3) for part in across]
+
+
+def _count_sides(labels: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
+    """Of each pixel's sides that bound its region, how many are horizontal, and on an edge."""
+    # Each side between two pixels, or on the frame, is looked at once and counted for both.
+    across = F.pad(labels.diff(dim=1).clamp_(max=1), (0, 0, 1, 1), value=1)
+    upright = F.pad(labels.diff(dim=2).clamp_(max=1), (1, 1), value=1)
+    walls = F.pad(edges, (1, 1, 1, 1))
+    floors = across & (walls[:, :-1, 1:-1] | walls[:, 1:, 1:-1])
+    posts = upright & (walls[:, 1:-1, :-1] | walls[:, 1:-1, 1:])
+    on_edge = floors[:, :-1] + floors[:, 1:] + posts[..., :-1] + posts[..., 1:]
+    return across[:, :-1] + across[:, 1:], on_edge

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from cbir.regions.kernels import kernel
-from cbir.regions.planes import Doubles, Floats, Ids, Mask, opposite_neighbours
+from cbir.regions.kernels import Doubles, Floats, Ids, Mask, kernel
 
 # The largest colour differences between a new pixel and the boundary pixel that reaches it, and
 # between it and the region's mean.
@@ -23,9 +22,7 @@ FREE, WALL, FRAME = -1, -2, -3
 def find_seeds(edges: Mask) -> Ids:
     """(H, W) -> (S, 2) rows and columns, by falling chessboard distance from edges and frame."""
     depth = ndimage.distance_transform_cdt(np.pad(~edges, 1), "chessboard")[1:-1, 1:-1]
-    peaks = ~edges
-    for before, after in opposite_neighbours(depth):
-        peaks &= (depth >= before) & (depth >= after)
+    peaks = ~edges & (depth == ndimage.maximum_filter(depth, 3))
     chosen = np.flatnonzero(peaks | (depth >= OPEN_DEPTH))
     order = np.argsort(-depth.take(chosen).astype(np.int16), kind="stable")
     return np.stack(np.divmod(chosen[order].astype(np.int32), edges.shape[1]), 1)

@@ -1,9 +1,17 @@
-"""Numba's compiler, for the steps that go pixel by pixel."""
+"""Numba's compiler, and the arrays of the sequential steps that it compiles."""
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numba import njit
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Ids = NDArray[np.int32]
+Mask = NDArray[np.bool_]
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cbir.regions.kernels import kernel
-from cbir.regions.planes import Bytes, Doubles, Floats, Ids
+from cbir.regions.kernels import Bytes, Doubles, Floats, Ids, kernel
 from cbir.regions.ridges import MAX_TEXTURES, cluster_ridges
 
 MAX_REGIONS = 255
@@ -27,14 +26,17 @@ AREA, COLOUR, ROUGHNESS, RIDGES, TEXTURES = 0, 1, 4, 5, 6
 LENGTH, STRENGTH = 0, 1
 
 
-def merge_regions(labels: Ids, colour: Floats, strength: Floats, ridges: Bytes) -> Ids:
+def merge_regions(
+    labels: Ids, colour: Floats, strength: Floats, ridges: Bytes, surroundings: Floats
+) -> Bytes:
     """Merges the cheapest pair until all cost too much and at most MAX_REGIONS remain.
 
-    `colour` is (3, H, W) and the rest (H, W). A merged region takes the id of one of its parts.
+    `colour` is (3, H, W), `surroundings` is from `describe_surroundings`, and the rest are (H, W).
+    The merged regions are numbered from 0.
     """
     flat, count = labels.ravel().astype(np.intp), int(labels.max()) + 1
     planes = None, *colour.reshape(3, -1), np.sqrt(strength).ravel()
-    slots = flat[ridges.ravel() > 0] * MAX_TEXTURES + cluster_ridges(colour, ridges)
+    slots = flat[ridges.ravel() > 0] * MAX_TEXTURES + cluster_ridges(ridges, surroundings)
     textures = np.bincount(slots, minlength=count * MAX_TEXTURES).reshape(count, -1)
     totals = [np.bincount(flat, plane, count) for plane in planes]
     sums = np.column_stack([*totals, textures.sum(1), textures])
@@ -43,7 +45,7 @@ def merge_regions(labels: Ids, colour: Floats, strength: Floats, ridges: Bytes) 
     _agglomerate(sums, pairs, borders, labels.size, owners)
     while (owners != owners[owners]).any():
         owners = owners[owners]
-    return owners.take(labels)
+    return np.unique(owners, return_inverse=True)[1].astype(np.uint8).take(labels)
 
 
 def _find_borders(labels: Ids, strength: Floats, count: int) -> tuple[Ids, Doubles]:

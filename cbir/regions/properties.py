@@ -2,14 +2,15 @@
 
 from itertools import accumulate
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from cbir.regions.colour_statistics import HISTOGRAM_BINS, MOMENT_COLUMNS, describe_colour
 from cbir.regions.geometry import POSITION_COLUMNS, SHAPE_COLUMNS, describe_geometry
-from cbir.regions.planes import Bytes, interleaved_photos, to_lab
-from cbir.regions.texture_statistics import TEXTURE_COLUMNS, describe_texture
+from cbir.regions.planes import passes, require_photos, to_lab
+from cbir.regions.runs import Runs
+from cbir.regions.tally import Tally
+from cbir.regions.texture_statistics import TEXTURE_COLUMNS, describe_ridges, describe_texture
 
 _WIDTHS = {
     "colour_histogram": HISTOGRAM_BINS,
@@ -27,33 +28,34 @@ FIELDS: dict[str, slice] = {
 class RegionProperties(nn.Module):
     """uint8 sRGB (B, 3, H, W) and its segmentation -> B float16 tensors (R, 128), a row a region.
 
-    `FIELDS` names the groups of columns; `describe_colour`, `describe_texture` and
-    `describe_geometry` list them. Values are of the order of 1, and are not standardised. The work
-    is done on the CPU, a photo at a time, and the result is on the pixels' device. The bins
-    and scales are ours.
+    `FIELDS` names the groups of columns; `describe_colour`, `describe_ridges`, `describe_texture`
+    and `describe_geometry` list them. Values are of the order of 1, and are not standardised. The
+    work is done on the pixels' device, but for the sums of `describe_gradients`.
+    The bins and scales are ours.
     """
 
     algorithm = "RegionProperties"
     inputs = ("pixels", "segmentation")
 
     def forward(self, pixels: Tensor, segmentation: Tensor) -> list[Tensor]:
-        photos = interleaved_photos(pixels)
+        require_photos(pixels)
         if segmentation.dtype != torch.uint8 or segmentation.shape != pixels.shape:
             raise ValueError(
                 f"expected a segmentation of uint8 {tuple(pixels.shape)}, "
                 f"not {segmentation.dtype} {tuple(segmentation.shape)}"
             )
-        return [
-            _describe(photo, *maps.copy()).to(pixels.device)
-            for photo, maps in zip(photos, segmentation.cpu().numpy(), strict=True)
-        ]
+        batches = zip(passes(pixels), passes(segmentation), strict=True)
+        return [rows for rgb, maps in batches for rows in _describe(rgb, *maps.unbind(1))]
 
 
-def _describe(rgb: Bytes, labels: Bytes, edges: Bytes, ridges: Bytes) -> Tensor:
-    count = int(labels.max()) + 1
+def _describe(rgb: Tensor, labels: Tensor, edges: Tensor, ridges: Tensor) -> list[Tensor]:
+    counts = [last + 1 for last in labels.amax((1, 2)).tolist()]
+    tally = Tally.of(labels, counts)
+    runs = Runs(labels, tally)
     fields = [
-        *describe_colour(to_lab(rgb), labels, count),
-        describe_texture(rgb, labels, ridges, count),
-        *describe_geometry(labels, edges, count),
+        *describe_colour(to_lab(rgb, torch.float32), tally, runs),
+        describe_ridges(ridges, tally),
+        describe_texture(rgb, labels, counts),
+        *describe_geometry(labels, edges, runs),
     ]
-    return torch.from_numpy(np.hstack(fields).astype(np.float16))
+    return list(torch.cat(fields, 1).half().split(counts))

@@ -1,21 +1,19 @@
 """The orientation and density of each region's texture, at several scales."""
 
-import numpy as np
-from PIL import Image
+from collections.abc import Sequence
+from functools import cache
+from types import ModuleType
 
-from cbir.regions.kernels import kernel
-from cbir.regions.planes import (
-    Bytes,
-    Doubles,
-    Floats,
-    framed,
-    opposite_neighbours,
-    resample_nearest,
-    resize_to_area,
-    smooth,
-    to_lab,
-)
+import numpy as np
+import torch
+from torch import Tensor
+
+from cbir.models.pretrained import loaded_once
+from cbir.regions.kernels import Bytes, Doubles, Floats, kernel
+from cbir.regions.planes import framed, look_up, opposite_neighbours, smooth, to_lab
+from cbir.regions.resampling import axes_in_turn, resample_nearest, size_of_area
 from cbir.regions.ridges import ORIENTATIONS
+from cbir.regions.tally import Tally
 
 # Every photo is resampled to this many pixels, so that a scale is a share of the photo.
 FINEST_AREA = 256 * 192
@@ -31,32 +29,60 @@ BOUNDARY_WEIGHT = 0.05
 # In L* a pixel. It keeps the ratios of a flat region from being noise.
 SLOPE_FLOOR = 0.05
 
-_BITS = np.arange(256)[:, None] >> np.arange(8) & 1
-_IS_ONE_ARC = np.abs(_BITS - np.roll(_BITS, 1, 1)).sum(1) <= 2
-_PATTERN_OF_RING = np.where(_IS_ONE_ARC, _BITS.sum(1), PATTERNS - 1).astype(np.uint8)
+_BITS = torch.arange(256)[:, None] >> torch.arange(8) & 1
+_IS_ONE_ARC = (_BITS.roll(1, 1) != _BITS).sum(1) <= 2
+_PATTERN_OF_RING = torch.where(_IS_ONE_ARC, _BITS.sum(1), PATTERNS - 1).int()
 
 
-def describe_texture(rgb: Bytes, labels: Bytes, ridges: Bytes, count: int) -> Doubles:
-    """sRGB (H, W, 3), ids and ridges (H, W) -> (R, 60).
+def describe_ridges(ridges: Tensor, tally: Tally) -> Tensor:
+    """Ridges (B, H, W) -> (R, 4): the roots of the densities of the four orientations."""
+    return _root_shares(tally.by(ridges, ORIENTATIONS + 1))[:, 1:]
 
-    Columns 0..3 are the roots of the densities of the four ridge orientations. Four scales follow,
-    finest first and an octave apart, each with the columns of `describe_gradients`. The finest two
-    add those of `describe_patterns`. A region too small to show at a scale has zeros there.
+
+def describe_texture(rgb: Tensor, labels: Tensor, counts: Sequence[int]) -> Tensor:
+    """sRGB (B, 3, H, W), ids (B, H, W) and each photo's number of regions -> (R, 56).
+
+    There are four scales, finest first and an octave apart, each with the columns of
+    `describe_gradients`. The finest two add those of `describe_patterns`. A region too small to
+    show at a scale has zeros there.
     """
-    columns = [np.sqrt(_shares(labels, ridges, count, ORIENTATIONS + 1)[:, 1:])]
-    lab = to_lab(resize_to_area(rgb, FINEST_AREA, Image.Resampling.BICUBIC))
-    for scale in range(SCALES):
-        if scale:
-            lab = smooth(lab, stride=2)
-        ids = resample_nearest(labels, lab.shape[1:])
-        columns.append(describe_gradients(lab, ids, count))
+    pyramid = [to_lab(_at_finest_scale(rgb), torch.float32)]
+    while len(pyramid) < SCALES:
+        pyramid.append(smooth(pyramid[-1], stride=2))
+    maps = [resample_nearest(labels, lab.shape[2:]) for lab in pyramid]
+    columns = []
+    for scale, gradients in enumerate(describe_gradients(pyramid, maps, counts)):
+        columns.append(gradients)
         if scale < PATTERN_SCALES:
-            columns.append(describe_patterns(lab[0], ids, count))
-    return np.hstack(columns)
+            columns.append(describe_patterns(pyramid[scale][:, 0], Tally.of(maps[scale], counts)))
+    return torch.cat(columns, 1)
 
 
-def describe_gradients(lab: Floats, labels: Bytes, count: int) -> Doubles:
-    """CIELAB (3, H, W) and ids (H, W) -> (R, 9), from the gradient of lightness.
+def _at_finest_scale(rgb: Tensor) -> Tensor:
+    """Rounded after each axis, as Pillow rounded what the released networks learnt from."""
+    transforms, planes = _torchvision_transforms(), rgb.double()
+    size = list(rgb.shape[2:])
+    finest = size_of_area(size, FINEST_AREA)
+    for axis in axes_in_turn(size, finest):
+        size[axis] = finest[axis]
+        planes = transforms.resize(planes, size, transforms.InterpolationMode.BICUBIC)
+        planes = planes.add_(0.5).clamp_(0, 255).floor_()
+    return planes
+
+
+@cache  # so that only the first call waits for a network that is loading
+@loaded_once
+def _torchvision_transforms() -> ModuleType:
+    """The import takes seconds, and may fail if timm begins it in another thread meanwhile."""
+    from torchvision.transforms import functional
+
+    return functional
+
+
+def describe_gradients(
+    pyramid: Sequence[Tensor], maps: Sequence[Tensor], counts: Sequence[int]
+) -> Tensor:
+    """CIELAB (B, 3, H, W) and ids (B, H, W) at S scales -> (S, R, 9), from lightness's gradient.
 
     - 0..1: its mean size, as log(1 + 4 slope), and how unevenly that is spread;
     - 2..4: its orientation, as means weighted by slope: the cosine of twice its angle (1 for
@@ -65,41 +91,46 @@ def describe_gradients(lab: Floats, labels: Bytes, count: int) -> Doubles:
     - 7: the mean slope of a* and b*, on the scale of column 0;
     - 8: straightness, the agreement in orientation with the gradient two pixels along the contour.
     """
-    sums = np.zeros((count, 10))
-    _accumulate(framed(lab), framed(labels), sums)
-    means = sums[:, 1:] / sums[:, :1].clip(min=BOUNDARY_WEIGHT)
-    root, slope, cos2, sin2, cos4, bend, signed_bend, chroma, straight = means.T
+    # These sums are made on the CPU: as some fifty passes of torch, they take it twice as long.
+    sums = np.zeros((len(pyramid), sum(counts), 10))
+    for lab, ids, scale in zip(pyramid, maps, sums, strict=True):
+        photos = framed(lab).contiguous().cpu().numpy(), framed(ids).cpu().numpy()
+        for photo in zip(*photos, np.split(scale, np.cumsum(counts[:-1], dtype=int)), strict=True):
+            _accumulate(*photo)
+    weighted = torch.from_numpy(sums).to(pyramid[0].device)
+    means = weighted[..., 1:] / weighted[..., :1].clamp(min=BOUNDARY_WEIGHT)
+    root, slope, cos2, sin2, cos4, bend, signed_bend, chroma, straight = means.unbind(2)
     total = slope + SLOPE_FLOOR
     columns = [
-        np.log1p(4 * slope),
-        np.sqrt((slope - root**2).clip(min=0) / total),
+        torch.log1p(4 * slope),
+        torch.sqrt((slope - root**2).clamp(min=0) / total),
         cos2 / total,
-        np.hypot(cos2, sin2) / total,
+        torch.hypot(cos2, sin2) / total,
         cos4 / total,
         bend / (bend + total),
         signed_bend / (bend + SLOPE_FLOOR),
-        np.log1p(4 * chroma),
+        torch.log1p(4 * chroma),
         straight / total,
     ]
-    return np.column_stack(columns)
+    return torch.stack(columns, 2)
 
 
-def describe_patterns(lightness: Floats, labels: Bytes, count: int) -> Doubles:
+def describe_patterns(lightness: Tensor, tally: Tally) -> Tensor:
     """The roots of the shares of Ojala's rotation-invariant local binary patterns: (R, 10).
 
     Pattern n up to 8 has one arc of n lighter neighbours, and pattern 9 has several arcs.
     """
     before, after = zip(*opposite_neighbours(lightness), strict=True)
-    threshold, rings = lightness + PATTERN_MARGIN, np.zeros_like(labels)
+    threshold, rings = lightness + PATTERN_MARGIN, torch.zeros_like(lightness)
     for neighbour in before + after:
-        rings += rings + (neighbour > threshold)
-    return np.sqrt(_shares(labels, _PATTERN_OF_RING.take(rings), count, PATTERNS))
+        # Comparing in place gives floats, which a CPU makes three times as fast as booleans.
+        rings = threshold.clone().lt_(neighbour).add_(rings, alpha=2)
+    return _root_shares(tally.by(look_up(_PATTERN_OF_RING, rings), PATTERNS))
 
 
-def _shares(labels: Bytes, kinds: Bytes, count: int, kind_count: int) -> Doubles:
-    slots = labels.astype(np.uint16) * kind_count + kinds
-    counts = np.bincount(slots.ravel(), minlength=count * kind_count).reshape(count, -1)
-    return counts / counts.sum(1, keepdims=True).clip(min=1)
+def _root_shares(tally: Tally) -> Tensor:
+    counts = tally.counts()
+    return (counts / counts.sum(0).clamp(min=1)).sqrt().T
 
 
 @kernel(error_model="numpy")

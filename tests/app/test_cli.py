@@ -129,6 +129,8 @@ def test_bad_input_gets_one_line(cbir, photos, arguments, cause):
         (["info", "photos"], "torch"),
         (["search", "photos", "--like", "red/0.png"], "pytorch_lightning"),
         (["search", "photos", "--like", "red/0.png"], "numba"),
+        (["search", "photos", "--like", "red/0.png"], "kornia"),
+        (["search", "photos", "--like", "red/0.png"], "torchvision"),
     ],
 )
 def test_slow_imports_are_avoided(cbir, photos, arguments, unwanted):

@@ -10,6 +10,8 @@ from cbir.regions.colour_statistics import A_CENTRES, B_CENTRES, describe_colour
 from cbir.regions.geometry import describe_geometry
 from cbir.regions.planes import to_lab
 from cbir.regions.properties import FIELDS, RegionProperties
+from cbir.regions.runs import Runs
+from cbir.regions.tally import Tally
 from cbir.regions.texture_statistics import describe_gradients, describe_patterns
 
 COUNT = 4
@@ -21,12 +23,26 @@ def describe(photo, labels, ridges=0):
     return RegionProperties()(pixels, torch.from_numpy(maps)[None])[0].double().numpy()
 
 
+def batched(planes):
+    return torch.from_numpy(planes)[None]
+
+
+def lab_of(rgb):
+    return to_lab(batched(rgb).permute(0, 3, 1, 2))[0].numpy()
+
+
+def tally_and_runs(labels):
+    tally = Tally.of(batched(labels), [COUNT])
+    return tally, Runs(batched(labels), tally)
+
+
 @pytest.fixture(params=range(3))
 def scene(request):
     """Random CIELAB planes, and blocky regions in several pieces."""
     rng = np.random.default_rng(request.param)
     labels = rng.permutation(np.arange(20) % COUNT).reshape(4, 5).repeat(4, 0).repeat(5, 1)
-    return to_lab(rng.integers(0, 256, (*labels.shape, 3), np.uint8)), labels.astype(np.uint8)
+    labels = labels[:, request.param :]  # each remainder of a division into thirds
+    return lab_of(rng.integers(0, 256, (*labels.shape, 3), np.uint8)), labels.astype(np.uint8)
 
 
 def test_the_fields_partition_the_columns():
@@ -39,7 +55,7 @@ def test_the_fields_partition_the_columns():
 def test_known_colours_in_cielab():
     rgb = np.array([[[0, 0, 0], [255, 255, 255], [255, 0, 0], [0, 0, 255]]], np.uint8)
     expected = [[0, 0, 0], [100, 0, 0], [53.24, 80.09, 67.2], [32.3, 79.19, -107.86]]
-    assert_allclose(to_lab(rgb)[:, 0].T, expected, atol=0.1)
+    assert_allclose(lab_of(rgb)[:, 0].T, expected, atol=0.1)
 
 
 def test_a_white_bar_worked_by_hand():
@@ -85,7 +101,7 @@ def test_properties_hardly_depend_on_the_photos_size():
 
 def test_colour_agrees_with_an_oracle(scene):
     lab, labels = scene
-    histograms, moments = describe_colour(lab, labels, COUNT)
+    histograms, moments = describe_colour(batched(lab), *tally_and_runs(labels))
 
     def memberships(values, centres):
         return np.array([np.interp(values, centres, peak) for peak in np.eye(len(centres))])
@@ -113,7 +129,8 @@ def test_colour_agrees_with_an_oracle(scene):
 def test_geometry_agrees_with_an_oracle(scene):
     lab, labels = scene
     edges, (height, width) = lab[0] > 70, labels.shape
-    shapes, positions = describe_geometry(labels, edges.astype(np.uint8), COUNT)
+    _, runs = tally_and_runs(labels)
+    shapes, positions = describe_geometry(batched(labels), batched(edges).byte(), runs)
     for region in range(COUNT):
         mask, walls = np.pad(labels == region, 1), np.pad(edges, 1)
         across, along = mask[1:] != mask[:-1], mask[:, 1:] != mask[:, :-1]
@@ -150,7 +167,8 @@ def test_gradients_agree_with_an_oracle(scene):
     sides = np.s_[:-2, 1:-1], np.s_[2:, 1:-1], np.s_[1:-1, :-2], np.s_[1:-1, 2:]
     bend = lab[0] - np.mean([wide[0][side] for side in sides], 0)
     weights = np.where(np.all([ids[side] == labels for side in sides], 0), 1, 0.05)
-    for region, found in enumerate(describe_gradients(lab, labels, COUNT)):
+    (described,) = describe_gradients([batched(lab)], [batched(labels)], [COUNT])
+    for region, found in enumerate(described):
 
         def mean(plane, region=region):
             return np.average(plane, weights=weights * (labels == region))
@@ -175,7 +193,7 @@ def test_patterns_agree_with_an_oracle(scene):
         ring = wide[y : y + 3, x : x + 3].flat[[0, 1, 2, 5, 8, 7, 6, 3]] > lab[0, y, x] + 0.5
         counts[region, ring.sum() if (ring != np.roll(ring, 1)).sum() <= 2 else 9] += 1
     shares = counts / counts.sum(1, keepdims=True)
-    assert_allclose(describe_patterns(lab[0], labels, COUNT) ** 2, shares)
+    assert_allclose(describe_patterns(batched(lab[0]), tally_and_runs(labels)[0]) ** 2, shares)
 
 
 def test_another_photos_segmentation_is_refused():

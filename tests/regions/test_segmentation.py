@@ -5,14 +5,13 @@ import pytest
 import torch
 from scipy import ndimage
 
-from cbir.regions.edges import find_edges
+from cbir.regions.edges import find_maxima, link_edges
 from cbir.regions.growth import find_seeds, grow_regions
 from cbir.regions.merging import merge_regions
 from cbir.regions.planes import to_lab
 from cbir.regions.properties import RegionProperties
-from cbir.regions.ridges import cluster_ridges, find_ridges
+from cbir.regions.ridges import cluster_ridges, describe_surroundings, find_ridges
 from cbir.regions.segmentation import Segmenter
-from tests.devices import needs_cuda
 
 
 def batch(*photos):
@@ -26,6 +25,19 @@ def regions(photo):
 def greys(lightness):
     zeros = np.zeros_like(lightness)
     return np.stack([lightness, zeros, zeros]).astype(np.float32)
+
+
+def alone(step, *planes):
+    """A batched step's result for one photo."""
+    return step(*(torch.from_numpy(one)[None] for one in planes))[0].numpy()
+
+
+def lab_of(photo):
+    return to_lab(batch(photo))[0].numpy()
+
+
+def find_edges(colour):
+    return link_edges(*(one[0].numpy() for one in find_maxima(torch.from_numpy(colour)[None])))
 
 
 def collage(seed, shape=None):
@@ -55,7 +67,7 @@ def assert_valid(photo):
 def test_a_boundary_between_colours_of_equal_brightness_is_found_to_the_pixel():
     photo = np.full((256, 384, 3), (200, 90, 90), np.uint8)
     photo[:, 201:] = 60, 139, 90
-    assert np.ptp(to_lab(photo)[0]) < 0.5
+    assert np.ptp(lab_of(photo)[0]) < 0.5
     ids, edges, _ = Segmenter()(batch(photo))[0].numpy()
     assert (ids == (np.arange(384) >= 201)).all()
     assert edges[:, 198:204].any(1).all()
@@ -65,9 +77,9 @@ def test_a_boundary_between_colours_of_equal_brightness_is_found_to_the_pixel():
 def test_a_weak_edge_is_kept_only_if_it_joins_a_strong_one():
     lightness = np.zeros((40, 30))
     lightness[:, 15:] = 4
-    assert not find_edges(greys(lightness))[0].any()
+    assert not find_edges(greys(lightness)).any()
     lightness[:, 15:] += np.linspace(0, 8, 40)[:, None]
-    assert (find_edges(greys(lightness))[0].sum(1) == 1).all()
+    assert (find_edges(greys(lightness)).sum(1) == 1).all()
 
 
 def test_the_first_seed_is_farthest_from_the_edges():
@@ -108,18 +120,18 @@ def test_speckle_is_not_swallowed_by_its_smooth_neighbour():
 def test_a_line_is_a_ridge_of_its_orientation_and_a_step_is_none(contrast):
     y, x = np.indices((11, 11))
     for orientation, line in enumerate([x == 5, x + y == 10, y == 5, x == y], 1):
-        ridges = find_ridges(np.float32(50 + contrast * line))
+        ridges = alone(find_ridges, np.float32(50 + contrast * line))
         assert (ridges == orientation * line)[1:-1, 1:-1].all()
-    assert not find_ridges(np.float32(50 + contrast * (x > 5))).any()
+    assert not alone(find_ridges, np.float32(50 + contrast * (x > 5))).any()
 
 
 def test_ridges_cluster_by_orientation_and_colour():
     y, x = np.indices((48, 144))
     colour = greys(50 + 20 * (np.where(x < 48, y, x) % 3 == 0))
     colour[1, :, 96:] = 40
-    ridges = find_ridges(colour[0])
+    ridges = alone(find_ridges, colour[0])
     textures = np.full(ridges.shape, -1)
-    textures[ridges > 0] = cluster_ridges(colour, ridges)
+    textures[ridges > 0] = cluster_ridges(ridges, alone(describe_surroundings, colour, ridges))
     found = [set(textures[12:36, left : left + 20].flat) - {-1} for left in (14, 62, 110)]
     assert [len(kinds) for kinds in found] == [1, 1, 1]
     assert len(set.union(*found)) == 3
@@ -130,7 +142,9 @@ def test_regions_merge_only_if_they_share_a_texture(right_orientation, count):
     labels = np.zeros((96, 96), np.int32)
     labels[:, 48:] = 1
     ridges = np.where(labels, right_orientation, 1).astype(np.uint8)
-    merged = merge_regions(labels, greys(np.full((96, 96), 50)), np.zeros((96, 96)), ridges)
+    colour = greys(np.full((96, 96), 50))
+    surroundings = alone(describe_surroundings, colour, ridges)
+    merged = merge_regions(labels, colour, np.zeros((96, 96)), ridges, surroundings)
     assert len(np.unique(merged)) == count
 
 
@@ -138,8 +152,8 @@ def test_stripes_that_grow_apart_end_as_one_region():
     photo = np.full((128, 192, 3), (60, 120, 220), np.uint8)
     photo[:, :96] = 70, 130, 50
     photo[:, 2:96:4] = 100, 165, 75
-    colour = to_lab(photo)
-    assert grow_regions(colour, find_edges(colour)[0]).max() > 10
+    colour = lab_of(photo)
+    assert grow_regions(colour, find_edges(colour)).max() > 10
     ids = regions(photo)
     # The last stripes have blue around them, which makes them another texture.
     assert len(np.unique(ids[:, :88])) == len(np.unique(ids[:, 98:])) == 1
@@ -184,11 +198,3 @@ def test_results_depend_on_neither_batch_nor_layout_nor_thread():
 def test_other_tensors_are_refused(shape, dtype):
     with pytest.raises(ValueError, match=r"uint8|one pixel"):
         Segmenter()(torch.zeros(shape, dtype=dtype))
-
-
-@needs_cuda
-def test_results_are_on_the_device_of_the_input():
-    pixels = batch(collage(0)).cuda()
-    segmentation = Segmenter()(pixels)
-    assert segmentation.is_cuda
-    assert RegionProperties()(pixels, segmentation)[0].is_cuda
