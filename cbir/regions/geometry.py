@@ -55,8 +55,8 @@ def describe_geometry(labels: Tensor, edges: Tensor, runs: Runs) -> tuple[Tensor
         *nonants / area,
         (x + 0.5) / width,
         (y + 0.5) / height,
-        *runs.by_region([row], "amin") / height,
-        *runs.by_region([row + 1], "amax") / height,
+        1 - runs.greatest(height - row) / height,
+        runs.greatest(row + 1) / height,
     ]
     return torch.stack(shape, 1), torch.stack(position, 1)
 

@@ -21,8 +21,11 @@ FREE, WALL, FRAME = -1, -2, -3
 
 def find_seeds(edges: Mask) -> Ids:
     """(H, W) -> (S, 2) rows and columns, by falling chessboard distance from edges and frame."""
-    depth = ndimage.distance_transform_cdt(np.pad(~edges, 1), "chessboard")[1:-1, 1:-1]
-    peaks = ~edges & (depth == ndimage.maximum_filter(depth, 3))
+    wide = ndimage.distance_transform_cdt(np.pad(~edges, 1), "chessboard")
+    depth = deepest = wide[1:-1, 1:-1]
+    for down, right in np.ndindex(3, 3):  # quicker than `ndimage.maximum_filter`
+        deepest = np.maximum(deepest, wide[down:, right:][: len(depth), : depth.shape[1]])
+    peaks = ~edges & (depth == deepest)
     chosen = np.flatnonzero(peaks | (depth >= OPEN_DEPTH))
     order = np.argsort(-depth.take(chosen).astype(np.int16), kind="stable")
     return np.stack(np.divmod(chosen[order].astype(np.int32), edges.shape[1]), 1)

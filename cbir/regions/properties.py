@@ -30,8 +30,8 @@ class RegionProperties(nn.Module):
 
     `FIELDS` names the groups of columns; `describe_colour`, `describe_ridges`, `describe_texture`
     and `describe_geometry` list them. Values are of the order of 1, and are not standardised. The
-    work is done on the pixels' device, but for the sums of `describe_gradients`.
-    The bins and scales are ours.
+    work is done on the pixels' device, but for the sums of `describe_gradients`. The bins and
+    scales are ours.
     """
 
     algorithm = "RegionProperties"

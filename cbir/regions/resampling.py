@@ -93,4 +93,5 @@ def enlarge_along_colours(coarse: Tensor, small: Tensor, rgb: Tensor) -> Tensor:
     # The least key has the least distance, then the earliest corner; its low byte is the id.
     order = torch.arange(4, dtype=torch.int32, device=rgb.device)[:, None]
     keys = distances.mul_(1024).add_(256 * order).add_(look_up(ids, corners))
-    return labels.put_(pixels.long(), (keys.amin(0) & 255).byte())
+    labels.view(-1)[pixels] = (keys.amin(0) & 255).byte()
+    return labels

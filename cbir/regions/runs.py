@@ -27,8 +27,12 @@ class Runs:
         values = plane.double().flatten()
         return torch.segment_reduce(values, "sum", offsets=self._offsets, unsafe=True)
 
-    def by_region(self, values: Iterable[Tensor], reduce: str = "sum") -> Tensor:
-        """K times (N,) -> (K, R)."""
+    def by_region(self, values: Iterable[Tensor]) -> Tensor:
+        """K times (N,) -> (K, R): the sums over each region's runs."""
         rows = torch.stack(list(values))
-        regions, zeros = self._regions.expand_as(rows), rows.new_zeros(len(rows), self._count)
-        return zeros.scatter_reduce_(1, regions, rows, reduce, include_self=False)
+        sums = rows.new_zeros(len(rows), self._count)
+        return sums.scatter_add_(1, self._regions.expand_as(rows), rows)
+
+    def greatest(self, values: Tensor) -> Tensor:
+        """Positive (N,) -> (R,): the greatest among each region's runs."""
+        return values.new_zeros(self._count).scatter_reduce_(0, self._regions, values, "amax")

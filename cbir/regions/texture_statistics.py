@@ -91,7 +91,7 @@ def describe_gradients(
     - 7: the mean slope of a* and b*, on the scale of column 0;
     - 8: straightness, the agreement in orientation with the gradient two pixels along the contour.
     """
-    # These sums are made on the CPU: as some fifty passes of torch, they take it twice as long.
+    # These sums are made on the CPU: in torch they need fifty passes, and twice the time.
     sums = np.zeros((len(pyramid), sum(counts), 10))
     for lab, ids, scale in zip(pyramid, maps, sums, strict=True):
         photos = framed(lab).contiguous().cpu().numpy(), framed(ids).cpu().numpy()
