@@ -63,7 +63,7 @@ def test_enlarging_agrees_with_an_oracle():
 
 def test_building_the_stages_imports_neither_kornia_nor_torchvision():
     code = (
-        "import sys; from cbir.regions.stages import region_stages; region_stages(None); "
+        "import sys; from cbir.regions.features import Features; Features().stages(); "
         "assert not {'kornia', 'torchvision'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
