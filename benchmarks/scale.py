@@ -32,7 +32,9 @@ def run(bench: Bench) -> Iterator[Row]:
             in_own_process(untrained_index, bench.data / "corel5k", count, folder)
             seconds, peak = in_own_process(_training, folder)
             yield Row(f"training ten maps, {count:,} photos", seconds, quality=f"{peak:.1f} GB")
-        with served(opened(folder), themes_of(bench)) as server, server.client() as client:
+        index = opened(folder)
+        serving = served(index.root, index.folder, len(index), themes_of(bench))
+        with serving as server, server.client() as client:
             yield Row(f"server opens, {count:,} photos", server.opening)
             rounds = searched(server, range(3), rounds=10)
             note = f"peak {peak_gigabytes(server.process):.1f} GB, with mapped files"

@@ -23,7 +23,6 @@ import numpy as np
 
 from benchmarks.bench import Bench, Row, timed
 from benchmarks.large_index import mixed_index
-from cbir.api import Index
 from cbir.datasets.table_file import read_rows
 
 PHOTOS, ROUNDS, PEOPLE, SEARCHES = 60_000, 10, 8, 1000
@@ -54,14 +53,14 @@ class Server:
 
 
 @contextmanager
-def served(index: Index, themes: Mapping[str, str]) -> Iterator[Server]:
-    command = [sys.executable, "-m", "cbir", "serve", str(index.root), "--index", str(index.folder)]
+def served(root: Path, folder: Path, photos: int, themes: Mapping[str, str]) -> Iterator[Server]:
+    command = [sys.executable, "-m", "cbir", "serve", str(root), "--index", str(folder)]
     started = time.perf_counter()
     with subprocess.Popen([*command, "--port=0", "--no-browser"], stdout=subprocess.PIPE) as run:
         try:
             assert run.stdout is not None
             origin, token = run.stdout.readline().decode().strip().split("/?token=")
-            server = Server(run.pid, origin, token, len(index), themes)
+            server = Server(run.pid, origin, token, photos, themes)
             with server.client() as client:
                 while not (status := call(client, "/status"))["edition"]:
                     assert not status["indexing"]["error"], status
@@ -131,5 +130,6 @@ def themes_of(bench: Bench) -> dict[str, str]:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    with served(mixed_index(bench, PHOTOS), themes_of(bench)) as server:
+    index = mixed_index(bench, PHOTOS)
+    with served(index.root, index.folder, len(index), themes_of(bench)) as server:
         yield from (measure(server) for measure in (alone, together, memory))

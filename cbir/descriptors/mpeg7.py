@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from cbir.models.devices import keep_freed_memory
+
 # A CPU works through a batch this many pixels at a time, so that temporaries stay in its cache.
 CPU_CHUNK_PIXELS = 200_000
 
@@ -21,6 +23,7 @@ class Mpeg7Descriptor(nn.Module):
         batch, _, height, width = pixels.shape
         if batch == 0:
             return pixels.new_empty((0, self.dim), dtype=self.dtype)
+        keep_freed_memory()
         step = max(1, CPU_CHUNK_PIXELS // (height * width)) if pixels.is_cpu else batch
         measurements = torch.cat([self.measure(chunk) for chunk in pixels.split(step)])
         return self.encode(measurements).to(self.dtype)

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import torch
 
+from cbir.models.devices import keep_freed_memory
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -19,9 +21,7 @@ def in_parallel(
     one thread in each worker. On Ctrl-C, `stop` is set for `work` to see, and what it has
     finished is still given.
     """
-    # Freeing one large block teaches glibc to keep the memory of large temporaries. Otherwise it
-    # gives their pages back and faults them in again for every batch.
-    torch.empty(30 << 20, dtype=torch.uint8)
+    keep_freed_memory()
     cores = torch.get_num_threads()
     pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
     running: deque[Future[Result]] = deque()

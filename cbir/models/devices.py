@@ -58,3 +58,12 @@ def multiplies_bytes_exactly() -> bool:
         torch._int_mm(one, extremes.T.contiguous()).equal(one.int() @ extremes.T.int())
         for one in probes
     )
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Freeing one large block teaches glibc to keep the memory of large temporaries.
+
+    Otherwise it gives their pages back, and faults them in again for every batch.
+    """
+    torch.empty(30 << 20, dtype=torch.uint8, device="cpu")

@@ -31,9 +31,11 @@ class BackgroundIndexing:
             [*command, json.dumps(options)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            # Ctrl-C reaches it once, through `stop`. The second line says so to Windows.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            # Ctrl-C reaches it once, through `stop`. It stays in this session, since Linux
+            # shares the cores evenly between sessions, whatever their priorities.
+            process_group=0,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+            | getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
         )
         self._stopped = False
         self._listener = Thread(target=self._listen, daemon=True)

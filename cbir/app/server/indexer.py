@@ -19,6 +19,7 @@ from cbir.errors import CbirError
 from cbir.progress import DOWNLOADING, WATCHERS, say
 
 SECONDS_TO_COMMIT = 5
+NICENESS = 19  # a round in the page goes first
 
 
 def _tell(**news: Any) -> None:
@@ -62,6 +63,8 @@ def _index(root: str, folder: str, options: str) -> None:
 
 
 def main() -> None:
+    if os.name == "posix":
+        os.nice(NICENESS)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
     with suppress(KeyboardInterrupt):
         Thread(target=_stop_with_the_server, args=(_taken_stdin(),), daemon=True).start()

@@ -70,7 +70,8 @@ class Library:
 
     def in_turn(self, work: Callable[[], Result]) -> Result:
         """One ranking already uses every core, and methods do not guard their caches."""
-        return self._ranker.submit(work).result()
+        is_busy = self._run and not self._run.finished(within=0)
+        return self._ranker.submit(_one_thread()(work) if is_busy else work).result()
 
     def label_meanwhile(self, snapshot: Snapshot) -> None:
         """Labels the photos with the categories as they now are, before a search waits for that."""
