@@ -202,7 +202,8 @@ class Index:
         toolkit, items = Toolkit.of(device, config_dir), GivenVectors(vectors, names, pictures)
         store = Store(given_folder(items.fingerprint) if index is None else user_path(index))
         with store.exclusive():
-            built = cls(Remains(store, "vectors"), store, items.write(store), toolkit)
+            setup = items.write(store)
+            built = cls(Remains(store, "vectors", items.files()), store, setup, toolkit)
             built.prepare()
         return built
 

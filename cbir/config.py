@@ -22,6 +22,7 @@ from cbir.indexing.stages import Pipeline
 from cbir.models.devices import usable_device
 from cbir.regions.classifier import RegionClassifier, default_weights
 from cbir.regions.layout import layout_stages
+from cbir.regions.parts import PART_CODES
 from cbir.store.search_setup import GIVEN
 from cbir.toolkit import Toolkit, fingerprint_of
 
@@ -200,6 +201,8 @@ def pipeline_of(
         ours, theirs = (stages.get("backbone") for stages in (supporting, labelling))
         if ours and theirs and ours.settings != theirs.settings:
             raise CbirError(f"the region weights need the backbone {theirs.settings}")
+        if PART_CODES in labelling.keys() - supporting.keys():
+            raise CbirError("these region weights need the descriptors `best` or `things`")
         supporting |= labelling
     settings = {
         name: {key: value for key, value in stage.items() if key != "_target_"}

@@ -14,7 +14,6 @@ from cbir.models.downloads import DownloadFailed
 from cbir.progress import say
 from cbir.regions.classifier import SHIPPED, RegionClassifier, default_weights
 from cbir.regions.layout import MEMBERSHIPS, RegionMemberships
-from cbir.regions.parts import PART_CODES
 from cbir.sources.paths import PathName, user_path
 from cbir.store.categories import read_categories
 from cbir.store.notebook import Notebook
@@ -33,9 +32,6 @@ def plan(
     chosen, labelling = _chosen(earlier, descriptors, weights)
     presets = chosen or [DEFAULT_PRESET]
     pipeline = pipeline_for(presets, labelling, toolkit)
-    if PART_CODES in pipeline.stages and not {"things", "best"} & set(presets) and labelling:
-        presets = [*(one for one in presets if one != "siglip"), "things"]  # the weights read parts
-        pipeline = pipeline_for(presets, labelling, toolkit)
     names, keys = list(pipeline.descriptor_keys), pipeline.stored_keys
     return SearchSetup(presets, names, keys, False, labelling), pipeline
 

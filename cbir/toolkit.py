@@ -4,15 +4,20 @@ import copy
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 
+import numpy as np
 import torch
+import xxhash
 from torch import nn
 
 from cbir.errors import CbirError
 from cbir.models.devices import usable_device
 from cbir.sources.paths import PathName, user_path
 from cbir.store.search_setup import GIVEN
+
+_EVERY_MODULES = vars(nn.Module()).keys()  # attributes
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ def presets_and_modules(descriptors: Any) -> tuple[Any, dict[str, nn.Module]]:
     presets, modules = [], {}
     for name, one in pairs:
         if isinstance(one, nn.Module) and re.fullmatch(r"\w+", str(name)) and name not in modules:
+            if any(map(nn.parameter.is_lazy, one.parameters())):
+                raise CbirError(f"{name} has no weights yet; call it once first")
             modules[name] = copy.deepcopy(one)
         elif not isinstance(one, str):
             raise CbirError(
@@ -63,15 +70,24 @@ def fingerprint_of(module: nn.Module) -> list[Any]:
     """What tells apart two modules with the same weights, also if a notebook defined them."""
     parts: list[Any] = []
     for one in module.modules():
-        plain = {k: v for k, v in vars(one).items() if _is_plain(v) and not k.startswith("_")}
-        parts += [type(one).__name__, plain | {"training": None}]
+        own = {name: value for name, value in vars(one).items() if name not in _EVERY_MODULES}
+        parts += [type(one).__name__, _plain(own)]
         code = getattr(type(one).forward, "__code__", None)
         if code and not type(one).__module__.startswith(("torch.", "torchvision.", "cbir.")):
-            parts += [code.co_code.hex(), code.co_names, [*filter(_is_plain, code.co_consts)]]
+            parts += [code.co_code.hex(), code.co_names, _plain(code.co_consts)]
     return parts
 
 
-def _is_plain(value: object) -> bool:
+def _plain(value: object) -> Any:
+    """The data in a value, and None for all else."""
+    if isinstance(value, torch.Tensor):
+        value = value.detach().to_dense().flatten().contiguous().view(torch.uint8).cpu().numpy()
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        return xxhash.xxh3_64_hexdigest(value.tobytes())
+    if isinstance(value, Mapping):
+        return {str(key): _plain(one) for key, one in value.items()}
     if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return isinstance(value, int | float | str)
+        return [*map(_plain, value)]
+    if isinstance(value, Enum):
+        return value.name
+    return value if isinstance(value, int | float | str) else None

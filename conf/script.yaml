@@ -7,7 +7,7 @@ defaults:
 
 index: null # by default in the user's data directory
 seed: 0
-weights: null # of the region classifiers: classic, dinov2 or a file
+weights: null # of the region classifiers: classic, dinov2, siglip or a file
 stages: {} # steps that feed descriptors and are not compared themselves
 regions:
   split: test # the one that evaluate.py scores

@@ -83,6 +83,8 @@ def read_label_file(
             one.add(query, 0, is_query=True)
     if dropped:
         say(f"Leaving out {counted(dropped, 'label')} of photos that were skipped")
+    if idle := [one.name for one in classes.values() if one.queries and not one.gains]:
+        say(f"Leaving out {', '.join(idle)}, for which no photo is relevant")
     has_queries = any(one.queries for one in classes.values())
     found = {
         one.name: Members(
@@ -108,8 +110,9 @@ def _judgement(row: Mapping[str, str]) -> tuple[int, bool, Corners | None]:
     if unclear := [one for one in flags if one not in (*YES, *NO)]:
         raise CbirError(f"beside a class, `query` is yes or no, and not {unclear[0]!r}")
     is_query = "query" in grades or any(one in YES for one in flags)
+    gains = [_gain(one) for one in grades if one] or [_gain("")]
     return (
-        _gain(next(filter(None, grades), "")),
+        JUNK if JUNK in gains else gains[0],
         is_query,
         typed_corners(sides) if any(sides) else None,
     )

@@ -46,15 +46,15 @@ def as_picture(item: Any) -> Image.Image:
         return item
     if not isinstance(item, torch.Tensor | np.ndarray):
         raise CbirError(f"a picture is a PIL image, a tensor or an array, not {item!r:.60}")
+    if isinstance(item, torch.Tensor) and item.is_floating_point():
+        item = item.float()
     values = item.numpy(force=True) if isinstance(item, torch.Tensor) else item
     if values.dtype != np.uint8 and not 0 <= values.min() <= values.max() <= 1:
         raise CbirError("a picture's values are bytes, or lie in 0 to 1; is it normalised?")
     from torchvision.transforms.functional import to_pil_image
 
     try:
-        return to_pil_image(
-            item.float() if isinstance(item, torch.Tensor) and item.is_floating_point() else item
-        )
+        return to_pil_image(item)
     except (TypeError, ValueError) as error:
         raise CbirError(f"this is no picture: {error}") from None
 
@@ -64,8 +64,8 @@ def _files_of(photos: Any) -> Iterable[Any] | None:
     if isinstance(photos, torch.utils.data.Subset):
         files = _files_of(photos.dataset)
         return files and [files[at] for at in photos.indices]  # type: ignore[index]
-    if samples := getattr(photos, "samples", None):
-        photos = [sample[0] for sample in samples]
+    if any(kind.__name__ == "DatasetFolder" for kind in type(photos).__mro__):  # with no import
+        photos = [file for file, _ in photos.samples]
     if isinstance(photos, Iterable) and not hasattr(photos, "__getitem__"):
         return sorted(photos, key=str)  # as from `Path.glob`
     is_listed = isinstance(photos, list | tuple) or (

@@ -15,20 +15,23 @@ _FIGURE = "display:inline-block;margin:4px;max-width:160px;overflow-wrap:anywher
 
 @dataclass(frozen=True)
 class Hit:
-    """Beside its fields, it has `row`, which is its row of `index.vectors`, and `file`, a path
-    that opens or None."""
+    """Beside its fields, it has `row`, which is its row of `index.vectors`, `file`, a path
+    that opens or None, and `index`, the folder of the index in which its id holds."""
 
     id: int
     path: str  # relative to the photo folder, with forward slashes
     score: float
 
     # No fields, so that hits are equal, and turn into JSON, as three plain values.
+    index: ClassVar[Path | None] = None
     row: ClassVar[int] = -1
     file: ClassVar[Path | None] = None
     _thumbnail: ClassVar[Any] = None
 
-    def placed(self, row: int, file: Path | None, thumbnail: Callable[[], bytes]) -> "Hit":
-        vars(self).update(row=row, file=file, _thumbnail=thumbnail)
+    def placed(
+        self, index: Path, row: int, file: Path | None, thumbnail: Callable[[], bytes]
+    ) -> "Hit":
+        vars(self).update(index=index, row=row, file=file, _thumbnail=thumbnail)
         return self
 
     def __getstate__(self) -> dict[str, Any]:

@@ -55,11 +55,11 @@ PhotoNames: TypeAlias = PhotoName | Image.Image | Box | Iterable[Any]  # which c
 
 
 def is_vector(name: object) -> bool:
-    """Real numbers in a row, or a mapping of those. Whole numbers are ids."""
-    if isinstance(name, Tensor):
-        return name.ndim == 1 and len(name) > 0 and name.is_floating_point()
-    if isinstance(name, np.ndarray):
-        return name.ndim == 1 and len(name) > 0 and name.dtype.kind == "f"
+    """Numbers in a row, or a mapping of those. Whole numbers are ids, unless their type is as
+    narrow as a descriptor's."""
+    if isinstance(name, Tensor | np.ndarray):
+        is_real = name.is_floating_point() if isinstance(name, Tensor) else name.dtype.kind == "f"
+        return name.ndim == 1 and len(name) > 0 and (is_real or name.itemsize <= 2)
     is_list = isinstance(name, list | tuple) and any(isinstance(one, float) for one in name)
     return is_list or isinstance(name, Mapping)
 
@@ -127,7 +127,9 @@ class PhotoFiles:
         file = self.source.file(path := collection.path(row))
         thumbnail = partial(collection.thumbnail_bytes, row)
         hit = Hit(int(collection.ids[row]), path, score)
-        return hit.placed(row, file if file.is_absolute() else None, thumbnail)
+        return hit.placed(
+            collection.store.folder, row, file if file.is_absolute() else None, thumbnail
+        )
 
     def row_of(self, photo: int) -> int:
         if (row := self.collection.row_of_id(photo)) is None:
@@ -136,6 +138,10 @@ class PhotoFiles:
 
     def named(self, name: PhotoName) -> int | Path:
         """The row of the photo that a name means, or else the file from outside that it means."""
+        if isinstance(name, Hit) and name.index not in (None, self.collection.store.folder):
+            if name.file is None:
+                raise CbirError(f"the hit {name.path} is from another index, and has no file")
+            name = name.file
         if isinstance(name, Hit | Integral) and not isinstance(name, bool):
             return self.row_of(name.id if isinstance(name, Hit) else int(name))
         if not isinstance(name, str | bytes | os.PathLike):

@@ -170,6 +170,8 @@ class Pipeline:
 
     def _check(self, name: str, output: Output, count: int) -> None:
         if self.stages[name].stored:
+            if not isinstance(output, Tensor | list | tuple):
+                raise CbirError(f"{name} must give a tensor, not {type(output).__name__}")
             shape = tuple((output if isinstance(output, Tensor) else output[0]).shape[1:])
             if self._row_shapes.setdefault(name, shape) != shape:
                 raise CbirError(

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,12 @@ from cbir.sources.items import UNKNOWN_STAMP, Photo
 from cbir.sources.paths import user_path
 from cbir.store import Store, compaction
 from cbir.store.given import PICTURE_FILES, Remains, record_origin
-from cbir.store.photos import put_photos, read_photos
+from cbir.store.photos import put_photos, read_contents, read_photos
 from cbir.store.search_setup import GIVEN, SearchSetup
 from cbir.store.shards import Column, add_shard, name_stage
 
 DEFAULT_NAME, MAX_NAME = "vectors", 1000
+NAMED = "named"  # the setting that says whether the items' names were given
 BYTES_PER_BLOCK = 1 << 24
 LARGEST_VALUE = 1e15  # its square must fit in float32
 
@@ -42,7 +43,9 @@ class GivenVectors:
         self.count = len(next(iter(self.arrays.values())))
         self.is_named, self.pictures = names is not None, pictures
         for kind, each in {**self.arrays, "names": names, "pictures": pictures}.items():
-            if each is not None and (isinstance(each, str) or not hasattr(each, "__len__")):
+            if each is not None and (
+                isinstance(each, str | Mapping | Set) or not hasattr(each, "__len__")
+            ):
                 raise CbirError(f"{kind} are a list with one for each vector, not {each!r:.40}")
             if each is not None and len(each) != self.count:
                 raise CbirError(f"there are {self.count:,} vectors and {len(each):,} {kind}")
@@ -52,6 +55,15 @@ class GivenVectors:
     @property
     def fingerprint(self) -> str:
         return xxhash.xxh3_64_hexdigest(self.contents.tobytes() + ascii(self.names).encode())
+
+    def put_in(self, store: Store) -> None:
+        """For an experiment, which leaves an index with these vectors as it is."""
+        if SearchSetup.read(store) is None:
+            self.write(store)
+            return
+        with store.reading() as index:
+            if not np.array_equal(np.sort(read_contents(index)), np.sort(self.contents)):
+                raise CbirError(f"{store.folder} is the index of something else; choose another")
 
     def write(self, store: Store) -> SearchSetup:
         """Makes these the index's items. Those that it already has keep their ids and marks."""
@@ -67,7 +79,10 @@ class GivenVectors:
             record_origin(store, Remains(store, "vectors"))
             with store.writing() as index:
                 here, gone = read_photos(index), read_photos(index, "gone")
-                photos = self._identified([*here, *gone])
+                photos = self._identified(
+                    [*here, *gone], self.is_named and bool(index.setting(NAMED))
+                )
+                index.set(NAMED, self.is_named)
                 kept = {photo.id for photo in photos}
                 put_photos(index, (photo for photo in here if photo.id not in kept), "gone")
                 put_photos(index, sorted(set(photos) - set(here), key=self._position))
@@ -83,7 +98,7 @@ class GivenVectors:
                     lengths = np.array([*map(len, thumbnails)])
                     contents = self.contents[np.sort(rows)]
                     add_shard(index, keys[THUMBNAIL], contents, lengths, thumbnails, thumbnails[0])
-                index.set(PICTURE_FILES, self._files())
+                index.set(PICTURE_FILES, self.files())
                 index.set("stages", list(keys.values()))
                 index.set("search", vars(setup))
             compaction.drop_unused_entries(store)
@@ -93,14 +108,14 @@ class GivenVectors:
     def _position(self, photo: Photo) -> int:
         return self.names[photo.path]
 
-    def _identified(self, known: Sequence[Photo]) -> list[Photo]:
+    def _identified(self, known: Sequence[Photo], by_name: bool) -> list[Photo]:
         """A name that was given is the identity. A mere position is not, and then the vector is."""
         photos = [
             Photo(0, name, UNKNOWN_STAMP, content, content)
             for name, content in zip(self.names, self.contents.tolist(), strict=True)
         ]
         free = {photo.id: photo for photo in known}
-        for fields in (("path", "content"), ("path",) if self.is_named else ("content",)):
+        for fields in (("path", "content"), ("path",) if by_name else ("content",)):
             ids: dict[Any, list[int]] = {}
             for photo in reversed(free.values()):
                 ids.setdefault(tuple(getattr(photo, one) for one in fields), []).append(photo.id)
@@ -123,13 +138,13 @@ class GivenVectors:
             yield np.ascontiguousarray(block, _stored_type(array))
 
     def _hashes(self) -> np.ndarray:
-        hashes = [0] * self.count
+        hashes = [xxhash.xxh3_64_intdigest(ascii(sorted(self.arrays)).encode())] * self.count
         for name in sorted(self.arrays):
             rows = (row for block in self._blocks(name, np.arange(self.count)) for row in block)
             hashes = [*map(xxhash.xxh3_64_intdigest, rows, hashes)]
         return np.array(hashes, np.uint64).view(np.int64)
 
-    def _files(self) -> dict[str, str]:
+    def files(self) -> dict[str, str]:
         listed = isinstance(self.pictures, list | tuple | np.ndarray)
         pairs = zip(self.names, self.pictures if listed else (), strict=False)
         return {

@@ -10,6 +10,7 @@ from cbir.sources.folder import Folder
 from cbir.store.categories import MEMBERSHIPS_STAGE
 from cbir.store.compaction import drop_unused_entries
 from cbir.store.copies import COPY_STAGES
+from cbir.store.given import Remains, given_source
 from cbir.store.models import ModelRecord, drop_models, read_models
 from cbir.store.photos import PLACES, count_photos, put_photos, read_photos
 from cbir.store.search_setup import SearchSetup
@@ -34,7 +35,8 @@ class Clutter:
             away, used_last = count_photos(index, "away"), index.setting("stages") or []
             gone = {photo.id for photo in read_photos(index, "gone")}
         forgotten = len(gone.difference(photo.id for photo in store.notebook.photos()))
-        if root and Folder(Path(root)).has_gone():
+        # What a program gave has no folder, and cannot be made again from one.
+        if root and not isinstance(given_source(store), Remains) and Folder(Path(root)).has_gone():
             return cls(root, bool(stages), away, forgotten, stages, models)
         latest = {(m.kind, m.stage): m for m in reversed(models) if m.purpose == "experiment"}
         in_use = {*used_last, *(setup.stages.values() if setup else ())}

@@ -1,7 +1,7 @@
 """An index whose items a program gave, opened again without that program."""
 
 import errno
-from functools import cached_property
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
@@ -17,13 +17,8 @@ ORIGIN, PICTURE_FILES = "origin", "files"
 class Remains(Unfiled):
     """Vectors or a dataset's pictures, of which only what the index holds is left."""
 
-    def __init__(self, store: Store, kind: Kind) -> None:
-        self.root, self.kind, self._store = store.folder, kind, store
-
-    @cached_property
-    def _files(self) -> dict[str, str]:
-        with self._store.reading() as index:
-            return index.setting(PICTURE_FILES) or {}
+    def __init__(self, store: Store, kind: Kind, files: Mapping[str, str] | None = None) -> None:
+        self.root, self.kind, self._store, self._files = store.folder, kind, store, files or {}
 
     def scan(self, excluded: object = ()) -> NoReturn:
         raise CbirError(
@@ -48,10 +43,10 @@ def given_source(store: Store) -> Source | None:
     if not store.catalogue.file.is_file() or not store.exists():
         return None
     with store.reading() as index:
-        origin = index.setting(ORIGIN)
+        origin, files = index.setting(ORIGIN), index.setting(PICTURE_FILES)
     if origin and origin["kind"] == "files":
         return FileList(Path(origin["root"]), tuple(origin["names"]))
-    return Remains(store, origin["kind"]) if origin else None
+    return Remains(store, origin["kind"], files) if origin else None
 
 
 def record_origin(store: Store, source: Source) -> None:

@@ -1,5 +1,6 @@
 """Trains region classifiers on whole batches, one cycle at a time."""
 
+import copy
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -90,7 +91,7 @@ class CategoryTraining:
         schedule: Schedule,
         resumed: Mapping[str, Any] | None = None,
     ) -> None:
-        """With a `state_dict` to resume from, the classifier keeps its weights."""
+        """A classifier that has been trained goes on from its weights."""
         self.classifier, self.schedule, self.networks = classifier, schedule, classifier.networks
         self.validation = validation.about(classifier.categories)
         self._training = _Examples(
@@ -98,7 +99,7 @@ class CategoryTraining:
         )
         self._validation = _Examples(self.validation, classifier, schedule.balance)
         self.networks.requires_grad_()
-        if not resumed:
+        if not self.networks.output.weight.any():
             self.networks.initialise(classifier.categories, schedule.seed)
         parameters = list(self.networks.parameters())
         self.optimiser: torch.optim.Optimizer
@@ -110,13 +111,19 @@ class CategoryTraining:
         self.stopping = EarlyStopping(parameters, schedule.patience, schedule.shallow)
         self.passes_left = schedule.cycles
         self._errors: dict[str, Tensor] = {}
+        self._latest = [parameter.detach() for parameter in parameters]
         if resumed:
             self.passes_left = resumed["passes_left"]
-            for tensor, saved in zip(self.stopping.tensors(), resumed["stopping"], strict=True):
+            for tensor, saved in zip(self._tensors(), resumed["tensors"], strict=True):
                 tensor.copy_(saved)
+            if not self.passes_left:
+                self.finish()
+
+    def _tensors(self) -> list[Tensor]:
+        return [*self._latest, *self.stopping.tensors()]
 
     def state_dict(self) -> dict[str, Any]:
-        return {"passes_left": self.passes_left, "stopping": self.stopping.tensors()}
+        return {"passes_left": self.passes_left, "tensors": self._tensors()}
 
     def _error(self, examples: _Examples) -> Tensor:
         total = self.stopping.least.new_zeros(len(self.classifier.categories))
@@ -149,10 +156,18 @@ class CategoryTraining:
         if not self.passes_left:
             self.finish()
 
+    @torch.no_grad()
+    def outcome(self) -> RegionClassifier:
+        """A copy of the classifier, as `finish` would leave it."""
+        classifier = copy.deepcopy(self.classifier)
+        for own, best in zip(classifier.networks.parameters(), self.stopping.best, strict=True):
+            own.copy_(best)
+        make_conservative(classifier.requires_grad_(False), self.validation)
+        return classifier
+
     def finish(self) -> None:
-        self.stopping.restore_best()
-        self.networks.requires_grad_(False)
-        make_conservative(self.classifier, self.validation)
+        self._latest = [weights.clone() for weights in self._latest]  # a checkpoint resumes there
+        self.classifier.requires_grad_(False).load_state_dict(self.outcome().state_dict())
 
     def measure(self) -> dict[str, float]:
         return {

@@ -35,8 +35,3 @@ class EarlyStopping:
         self.waited = torch.where(better, 0, self.waited + 1)
         steep = (self.waited >= CYCLES_TO_JUDGE_A_RISE) & (errors > self.least * (1 + self.shallow))
         self.stopped |= steep | (self.waited >= self.patience)
-
-    @torch.no_grad()
-    def restore_best(self) -> None:
-        for best, parameter in zip(self.best, self.parameters, strict=True):
-            parameter.copy_(best)

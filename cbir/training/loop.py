@@ -5,6 +5,7 @@ import signal
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pytorch_lightning as pl
@@ -63,6 +64,8 @@ def run(
     ckpt_path: PathName | None = None,
     **trainer_options: Any,
 ) -> None:
+    if ckpt_path not in (None, "best", "last") and not Path(str(ckpt_path)).is_file():
+        raise CbirError(f"the checkpoint {ckpt_path} does not exist")
     on_interrupt = signal.getsignal(signal.SIGINT)
     with _without_advice():
         trainer = _trainer(trainer_options, after_pass)

@@ -1,6 +1,8 @@
 """The LightningModules. An epoch is one step, and a step is one pass over all the data."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from os import PathLike
 from typing import Any
 
 import pytorch_lightning as pl
@@ -44,7 +46,7 @@ class BatchRule(torch.optim.Optimizer):
     """A quantiser's step needs no gradient: its closure moves the codebook to the new means."""
 
     def __init__(self, anchor: nn.Parameter) -> None:
-        super().__init__([anchor], {})
+        super().__init__([anchor], {"lr": 1.0})  # all the way to the means
 
     def step(self, closure: Callable[[], object]) -> None:  # type: ignore[override]
         closure()
@@ -68,6 +70,8 @@ class QuantiserModule(_WholeBatches):
         super().__init__()
         if not isinstance(model, Quantiser):  # as `load_from_checkpoint` gives it
             model = QUANTISERS[model["kind"]](**model["settings"])
+        if isinstance(vectors, str | PathLike):
+            raise CbirError(f"vectors are a tensor or an array; `numpy.load` reads {vectors}")
         self.model, self.vectors = model, torch.as_tensor(vectors)
         self.prefix, self.sharded = f"{name}/", sharded
         self.anchor = nn.Parameter(torch.zeros(()))  # torch's optimisers and DDP need a parameter
@@ -98,7 +102,8 @@ class QuantiserModule(_WholeBatches):
 class CategoryModule(_WholeBatches):
     """Trains region classifiers on one device, until each has stopped or the schedule ends.
 
-    However training ends, each category is left with its best weights. Callbacks see the mean
+    However training ends, each category is left with its best weights, and a checkpoint loads
+    with those too. Callbacks see the mean
     `training_error` and `validation_error`, and loggers get each category's.
     """
 
@@ -107,14 +112,15 @@ class CategoryModule(_WholeBatches):
         classifier: RegionClassifier | Mapping[str, Any],
         training: LabelledRegions | None = None,
         validation: LabelledRegions | None = None,
-        schedule: Schedule | None = None,
+        schedule: Schedule | Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()
         if not isinstance(classifier, RegionClassifier):
             classifier = RegionClassifier(**classifier)
-        self.classifier, self.schedule = classifier, schedule or Schedule()
+        self.classifier = classifier
+        self.schedule = schedule if isinstance(schedule, Schedule) else Schedule(**schedule or {})
         self._regions, self._restored = (training, validation), None
-        self.hparams["classifier"] = classifier.settings
+        self.hparams.update(classifier=classifier.settings, schedule=asdict(self.schedule))
 
     def forward(self, features: Tensor) -> Tensor:
         return self.classifier(features)
@@ -142,6 +148,7 @@ class CategoryModule(_WholeBatches):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["cycles"] = self.cycles.state_dict()
+        checkpoint["state_dict"] = self.cycles.outcome().state_dict(prefix="classifier.")
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self._restored = checkpoint["cycles"]

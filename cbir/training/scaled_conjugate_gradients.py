@@ -16,7 +16,9 @@ class ScaledConjugateGradients(torch.optim.Optimizer):
 
     def __init__(self, parameters: Iterable[Tensor]) -> None:
         self.parameters = list(parameters)
-        super().__init__(self.parameters, {})
+        super().__init__(
+            self.parameters, {"lr": 1.0}
+        )  # it finds its own steps; callbacks read this
 
     def _flat(self, tensors: Iterable[Tensor | None]) -> Tensor:
         return torch.cat([t.detach().flatten(1) for t in tensors if t is not None], dim=1)

@@ -23,6 +23,8 @@ def taught(
     regions = regions.known().sample(MAX_NEGATIVES + int(positive.count_nonzero()), SCHEDULE.seed)
     new = classifier.with_categories(classifier.categories[:1])
     new.categories = [name]
+    for parameter in new.requires_grad_(False).parameters():
+        parameter.zero_()
     training = CategoryTraining(new, regions, regions, SCHEDULE)
     while training.passes_left:
         training.step()

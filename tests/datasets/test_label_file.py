@@ -135,3 +135,10 @@ def test_a_class_without_a_query_is_left_out_if_others_have_one(read, capsys):
     assert "Ignoring these columns of l.csv: note" in told
     with pytest.raises(CbirError, match=r"line 2: .* yes or no"):
         read("path,class,query\na/1.jpg,c,b/4.jpg\n")
+
+
+def test_junk_outweighs_a_grade_and_an_idle_query_is_named(read, capsys):
+    rows = "a/1.jpg,b/4.jpg,1,\na/1.jpg,b/été.jpg,1,junk\nb/4.jpg,a/1.jpg,junk,\n"
+    (members,) = read("query,path,grade,role\n" + rows).values()
+    assert (members.gains, members.junk) == ({0: 1, 3: 1}, [2])
+    assert "Leaving out b/4.jpg" in capsys.readouterr().err

@@ -44,10 +44,12 @@ def test_they_follow_the_descriptors_and_taught_categories_stay(squares):
     assert len(index.session(where="poppy").next(3)) == 3
 
 
-def test_weights_that_were_chosen_stay_and_bring_what_they_read(squares):
+def test_weights_that_were_chosen_stay_and_name_what_they_need(squares):
     assert labelled_by(Index.build(squares, "semantic,things", weights="dinov2")) == "dinov2"
-    index = Index.build(squares, "semantic", weights="siglip")
-    assert (labelled_by(index), index.presets) == ("siglip", ["semantic", "things"])
+    with pytest.raises(CbirError, match="need the descriptors `best` or `things`"):
+        Index.build(squares, "semantic", weights="siglip")
+    index = Index.build(squares, weights="siglip")
+    assert labelled_by(index) == "siglip"
     index.teach("poppy", [("red.png", 0)])
     assert len(index.session(like=shutil.copy(squares / "red.png", "b.png"), method="grid").next(2))
 

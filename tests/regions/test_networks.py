@@ -92,8 +92,7 @@ def test_a_shallow_minimum_is_waited_out_and_a_steep_one_is_not():
     for cycle, errors in enumerate([[1.0, 1.0], *[[1.05, 1.5]] * 12, [0.5, 0.5], [0.6, 0.6]]):
         weights.fill_(cycle)
         stopping.observe(torch.tensor(errors))
-    stopping.restore_best()
-    assert (stopping.stopped.tolist(), weights.tolist()) == ([False, True], [[13], [0]])
+    assert (stopping.stopped.tolist(), stopping.best[0].tolist()) == ([False, True], [[13], [0]])
 
 
 def test_average_precision_counts_pixels_and_shares_ties():

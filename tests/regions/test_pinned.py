@@ -6,8 +6,12 @@ import xxhash
 
 from cbir.indexing.describe import as_batch
 from cbir.indexing.stages import PIXELS, Pipeline
+from cbir.models import backbone, siglip
+from cbir.models.backbone import Backbone
 from cbir.regions import RegionClassifier
+from cbir.regions.features import Features
 from cbir.regions.layout import layout_stages
+from cbir.regions.naming import naming_stages
 from cbir.regions.region_map import decode_region_map
 from cbir.regions.segmentation import Segmenter
 from tests.library import textured
@@ -26,6 +30,12 @@ PINNED_PLANES = {
     (300, 200): ["07b452ba57e4517e", "5c9ef488c0c3aa13", "87615bfd201fb680"],
     (100, 384): ["a36358afb0bd6d0e", "5c561808bb21ad7e", "a36368744ec57a1e"],
     (90, 120): ["20bdedd8eff4c1f6", "a5b5368b88bcfaa9", "fb8bc43a4414f7bd"],
+}
+POOLED = {
+    "region_patches": ["3e1785fe04e4b84c", 2037798.2],
+    "part_map": ["52e9c63d5fbd807f", 1240.395],
+    "part_codes": ["812c8ea5d5b03370", 625287.3],
+    "region_embeddings": ["b185097f8345dc28", 1972.25],
 }
 
 
@@ -51,3 +61,19 @@ def test_an_output_changes_only_with_the_version():
 def test_a_segmentation_changes_only_with_the_version(size):
     planes = Segmenter()(as_batch([textured(0, size)]))[0].numpy()
     assert [xxhash.xxh3_64_hexdigest(plane.tobytes()) for plane in planes] == PINNED_PLANES[size]
+
+
+def test_what_is_pooled_from_the_networks_changes_only_with_the_version(colour_words):
+    """Their tokens are made up, since real ones differ a little from one CPU to another."""
+    photo = as_batch([textured(0, (90, 120))])
+    pipeline = Pipeline({}, Features(Backbone().settings, parts=True).stages() | naming_stages())
+    values = torch.arange(196 * 768).double().square().sin().float().view(1, 14, 14, 768)
+    supplied = {
+        "segmentation": pipeline.stages["segmentation"].module(photo),
+        "backbone": backbone.Tokens(None, values[..., :384], None, None),
+        "siglip_tokens": siglip.Tokens(None, values),
+    }
+    for name, (key, total) in POOLED.items():
+        stage = pipeline.stages[name]
+        supplied[name] = stage.module(*(supplied[one] for one in stage.inputs))
+        assert (stage.key, checksum(supplied[name][0].abs())) == (key, pytest.approx(total, 1e-4))

@@ -89,3 +89,24 @@ def test_fit_takes_limits_callbacks_and_a_checkpoint(tmp_path):
     assert fit(LBG(6, 12), VECTORS, max_steps=3, callbacks=[saving]).passes_done == 3
     resumed = fit(LBG(6, 12), VECTORS, ckpt_path=saving.best_model_path, accelerator="cpu")
     torch.testing.assert_close(resumed.codebook, run_passes(LBG(6, 12), VECTORS).codebook)
+
+
+def test_a_checkpoint_of_a_stopped_run_has_its_outcome_and_its_schedule(tmp_path):
+    fitted(whole := categories("receptive_fields"), enable_checkpointing=False)
+    saving = pl.callbacks.ModelCheckpoint(tmp_path)
+    trainer = fitted(stopped := categories("receptive_fields"), max_steps=5, callbacks=[saving])
+    trainer.save_checkpoint(tmp_path / "after.ckpt")
+    for file in (saving.best_model_path, tmp_path / "after.ckpt"):
+        regions = {"training": regions_of(0), "validation": regions_of(1)}
+        loaded = CategoryModule.load_from_checkpoint(file, **regions)
+        assert_same(loaded, stopped)
+        fitted(loaded, file, enable_checkpointing=False)
+        assert_same(loaded, whole)
+
+
+def test_a_trained_classifier_goes_on_from_its_weights():
+    fitted(module := categories("receptive_fields"), enable_checkpointing=False)
+    before = module.classifier.networks.third.weight.clone()
+    again = CategoryModule(module.classifier, regions_of(0), regions_of(1))
+    fitted(again, max_steps=1, enable_checkpointing=False)
+    assert (module.classifier.networks.third.weight - before).abs().max() < 0.006  # Rprop's step

@@ -39,7 +39,7 @@ app = typer.Typer(
 )
 
 Images = Annotated[list[str], Argument(metavar="IMG...", help="Image files.")]
-WEIGHTS_HELP = "The region classifiers: dinov2, classic (which works offline) or a file."
+WEIGHTS_HELP = "The region classifiers: siglip, dinov2, classic (which works offline) or a file."
 Weights = Annotated[str, Option(metavar="NAME", help=WEIGHTS_HELP)]
 IndexWeights = Annotated[str | None, Option(metavar="NAME", help=WEIGHTS_HELP)]
 HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}

@@ -170,7 +170,7 @@ def _places(config: DictConfig) -> tuple[Any, ...]:
     root = user_path(demo_folder() if config.data.root is None else str(config.data.root))
     if root.suffix == ".npy" and not root.is_dir():
         vectors = GivenVectors(root)
-        vectors.write(store := Store(index or given_folder(vectors.fingerprint)))
+        vectors.put_in(store := Store(index or given_folder(vectors.fingerprint)))
         return root.name, store.folder, store.folder
     Folder(root).require()
     source, store = located(root, index)

@@ -91,6 +91,8 @@ class LabelledPhotos:
 
     def layout_from(self, outputs: Mapping[str, Any]) -> Layout:
         """From the outputs of the stages for a photo that is not in the index."""
+        if CELLS not in outputs:
+            raise CbirError("a vector has no regions to compare; give the picture itself")
         taught = [
             category.score(lambda stage: [torch.as_tensor(outputs[stage])])
             for category in self.taught
