@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.accuracy.labelled import data_parser
 from cbir.datasets.masks import MANIFEST
 
-COLLECTIONS = {"coco": "best", "voc": "best", "corel5k": "full", "pooled": "full"}
-SCENE_STEP = 8  # every such SIFT Flow photo joins the pool
+COLLECTIONS = {"coco": "best", "voc": "best", "corel5k": "full", "pooled": "best"}
+POOLED_THEMES = [f"cd{number}" for number in range(100, 154, 2)]  # Corel-5k has 13 of these
 
 
 def _table(file: Path) -> list[dict[str, str]]:
@@ -23,15 +23,16 @@ def _classes(file: Path) -> list[str]:
 
 def pooled(data: Path, root: Path) -> Path:
     """Six collections in one. Only COCO's photos are labelled; the others count as irrelevant."""
-    for name in ("coco", "voc", "corel5k", "corel1k", "holidays"):
+    for name in ("coco", "voc", "corel1k", "holidays"):
         if not (root / name).exists():
             shutil.copytree(data / name, root / name)
-    manifest = _table(data / "regions" / MANIFEST)
-    (root / "scenes").mkdir(exist_ok=True)
-    for path in sorted(one["image"] for one in manifest if one["source"] == "siftflow")[
-        ::SCENE_STEP
-    ]:
-        shutil.copy2(data / "regions" / path, root / "scenes")
+    themes = _table(data / "corel5k/themes.csv")
+    paths = [f"corel5k/{one['path']}" for one in themes if one["class"] in POOLED_THEMES]
+    paths += [f"regions/{one['image']}" for one in _table(data / "regions" / MANIFEST)]
+    for path in paths:
+        if not (root / path).exists():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(data / path, root / path)
     return root
 
 
@@ -39,6 +40,7 @@ def rare_classes(data: Path) -> list[str]:
     """COCO's odd classes, less those that another collection's labels say that it has."""
     others = {
         "couch",
+        "parking meter",  # in the street scenes
         *_classes(data / "voc/objects.csv"),
         *_classes(data / "corel5k/keywords.csv"),
     }

@@ -30,9 +30,10 @@ class Augmentation:
     drawings: int = 110
     backdrops: int = 70
     seed: int = 0
+    emphasis: int = 64  # what a pixel of no category counts for, since such pictures are few
 
     def __post_init__(self) -> None:
-        for name in ("altered", "cut_outs", "drawings", "backdrops"):
+        for name in ("altered", "cut_outs", "drawings", "backdrops", "emphasis"):
             require_count(name, getattr(self, name), least=0)
 
     def regions(
@@ -46,6 +47,8 @@ class Augmentation:
             count_labels(index.region_map(name), torch.from_numpy(mask), NOTHING + 1)
             for name, (_, mask) in zip(names, made, strict=True)
         ]
+        for of_photo in counts:
+            of_photo[:, NOTHING] *= self.emphasis
         scheme = replace(
             photos.scheme,
             positive=np.pad(photos.scheme.positive, ((0, 1), (0, 0))),

@@ -5,4 +5,5 @@ altered: ${default:} # training photos that are cropped, mirrored, turned and re
 cut_outs: ${default:} # one label's pixels, on a plain background
 drawings: ${default:}
 backdrops: ${default:}
+emphasis: ${default:} # what a pixel of no category counts for
 seed: ${seed}

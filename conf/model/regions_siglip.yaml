@@ -4,3 +4,5 @@ defaults:
   - _self_
 
 parts: true
+schedule:
+  weight_decay: 0.004

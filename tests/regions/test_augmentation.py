@@ -47,8 +47,8 @@ def test_the_seed_alone_decides(flags):
 
 
 def test_every_pixel_of_a_drawing_is_a_negative_for_every_category(flags):
-    augmentation = Augmentation(altered=0, cut_outs=0, drawings=2, backdrops=1)
+    augmentation = Augmentation(altered=0, cut_outs=0, drawings=2, backdrops=1, emphasis=2)
     regions = augmentation.regions(flags, Features(), torch.device("cpu"))
     pixels = sum(mask.size for _, mask in augmentation.pictures(flags))
-    assert regions.negative.sum(dim=0).tolist() == [pixels, pixels]
+    assert regions.negative.sum(dim=0).tolist() == [2 * pixels] * 2
     assert not regions.positive.any()
