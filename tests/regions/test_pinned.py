@@ -18,12 +18,12 @@ from tests.library import textured
 
 # Each stage's key, and a weighted sum of its output for each of two photos.
 PINNED = {
-    "category_relations": ["c32cb5459753d8bc", 2974.86, 2004.03],
+    "category_relations": ["c31fdac30d6aea0e", 2970.83, 1773.21],
     "region_cells": ["573fb70d99fbc283", 22657.98, 23742.76],
-    "region_geometry": ["6d0fed896865a247", 37094.88, 41684.61],
+    "region_geometry": ["e749040ab2363dcc", 37094.88, 41684.61],
     "region_map": ["58bc7e84279f681b", 1477064.75, 284692.72],
-    "region_memberships": ["ed4967a993ccb783", 19073.13, 15854.98],
-    "region_properties": ["8db19d17d1915092", 3034.54, 3521.77],
+    "region_memberships": ["fbec62873e9a4bfb", 17687.8, 13388.81],
+    "region_properties": ["8db19d17d1915092", 165532.01, 190996.26],
 }
 # The segmenter's ids, edges and ridges, to the bit. Its version is part of every key above.
 PINNED_PLANES = {

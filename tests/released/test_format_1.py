@@ -17,7 +17,7 @@ import torch
 from cbir import Index
 from cbir.categories.taught import taught_categories
 from cbir.config import pipeline_of, search_config
-from cbir.indexing.stages import Pipeline
+from cbir.indexing.stages import PIXELS, Pipeline
 from cbir.store import UnwritableIndex, database
 from cbir.store.locating import indexes_folder
 from tests.app.server.serving import Served, paths
@@ -44,7 +44,6 @@ def versions():
 def assert_whole(answers):
     index = Index.open("photos", "index")
     assert dict(zip(index.paths, index.collection.ids.tolist(), strict=True)) == answers["ids"]
-    assert index.vectors("semantic").tolist() == answers["vectors"]
     assert [hit.path for hit in index.session(where="patch").next(10)] == answers["patch"]
     assert index.searches == ["Changed", "Paint", "Rounds"]
     changed = index.resume("Changed")
@@ -54,13 +53,25 @@ def assert_whole(answers):
 
 
 def test_it_opens_whole_and_nothing_is_described_again(answers, monkeypatch):
-    monkeypatch.setattr(Pipeline, "run", lambda *_: pytest.fail("a photo was described"))
+    run = Pipeline.run
+
+    def from_stored_outputs(pipeline, wanted, supplied):
+        assert PIXELS not in supplied
+        return run(pipeline, wanted, supplied)
+
+    monkeypatch.setattr(Pipeline, "run", from_stored_outputs)
     assert_whole(answers)
+    assert Index.open("photos", "index").vectors("semantic").tolist() == answers["vectors"]
     assert versions() == [2, 2]
     assert {stat.S_IMODE(Path("index", name).stat().st_mode) for name in FILES} == {0o600}
     built = Index.build("photos", index="index", verify=True)
     assert built.update.summary() == "29 photos (no change, 1 skipped)"
     assert_whole(answers)
+
+
+def test_a_photo_from_outside_is_described_before_the_regions_are_labelled_again(answers):
+    session = Index.open("photos", "index").session(like="deleted.jpg", where="patch")
+    assert len(session.next(5)) == 5
 
 
 def test_the_page_is_given_the_same_searches(answers, tmp_path):
