@@ -10,7 +10,23 @@ from benchmarks.accuracy.labelled import data_parser
 from cbir.datasets.masks import MANIFEST
 
 COLLECTIONS = {"coco": "best", "voc": "best", "corel5k": "full", "pooled": "best"}
-POOLED_THEMES = [f"cd{number}" for number in range(100, 154, 2)]  # Corel-5k has 13 of these
+POOLED_THEMES = (
+    20,
+    46,
+    100,
+    102,
+    108,
+    118,
+    120,
+    122,
+    130,
+    140,
+    142,
+    174,
+    276,
+    296,
+    384,
+)  # of Corel-5k
 
 
 def _table(file: Path) -> list[dict[str, str]]:
@@ -23,11 +39,11 @@ def _classes(file: Path) -> list[str]:
 
 def pooled(data: Path, root: Path) -> Path:
     """Six collections in one. Only COCO's photos are labelled; the others count as irrelevant."""
-    for name in ("coco", "voc", "corel1k", "holidays"):
+    for name in ("coco", "voc", "corel1k", "camera"):
         if not (root / name).exists():
             shutil.copytree(data / name, root / name)
     themes = _table(data / "corel5k/themes.csv")
-    paths = [f"corel5k/{one['path']}" for one in themes if one["class"] in POOLED_THEMES]
+    paths = [f"corel5k/{one['path']}" for one in themes if int(one["class"][2:]) in POOLED_THEMES]
     paths += [f"regions/{one['image']}" for one in _table(data / "regions" / MANIFEST)]
     for path in paths:
         if not (root / path).exists():

@@ -11,6 +11,7 @@ from cbir import Index
 from cbir.datasets.demo import write_demo
 from cbir.models import siglip
 from cbir.regions import Labeller, RegionClassifier, naming
+from cbir.regions.features import Features
 from tests.photos import COLOURS, write_photo
 
 
@@ -136,7 +137,7 @@ def test_model_labels_come_only_from_allowed_themes_whose_keywords_agree(photos,
         (photos / f"{name}.csv").write_text(f"path,class\n{text}")
     filling = Filling(str(photos), "keywords.csv", ["fur", "ice"], "themes.csv", ["even"])
     assert set(filling.chosen_photos()[1]) == {"red/0.png", "red/2.png", "blue/0.png"}
-    regions = model_labelled(filling, None, torch.device("cpu")).about(["fur", "water"])
+    regions = model_labelled(filling, Features(), torch.device("cpu")).about(["fur", "water"])
     assert regions.photos_holding().tolist() == [1, 0]
     assert len(regions.photos[regions.negative[:, 0] > 0].unique()) == 1
 
