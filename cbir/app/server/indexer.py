@@ -63,7 +63,7 @@ def _index(root: str, folder: str, options: str) -> None:
 
 
 def main() -> None:
-    if os.name == "posix":
+    if sys.platform != "win32":
         os.nice(NICENESS)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
     with suppress(KeyboardInterrupt):
