@@ -13,7 +13,7 @@ from benchmarks.cases import case_names, rows_of
 from cbir.progress import say
 from cbir.sources.paths import user_path
 
-PHOTO_FOLDERS = ("corel1k", "corel5k", "regions")
+PHOTO_FOLDERS = ("coco", "corel1k", "corel5k", "regions", "voc")
 
 
 def arguments() -> tuple[Bench, list[str]]:

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Bench:
-    data: Path  # holds corel1k/, corel5k/ and regions/
+    data: Path  # holds a folder for each collection
     work: Path  # for generated photos, vectors and indexes, which are kept between runs
     full: bool = False  # run slow peers and large inputs whole
 

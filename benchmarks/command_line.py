@@ -131,9 +131,18 @@ def unchanged(folders: Folders, count: int, times: int) -> Iterator[Row]:
         yield Row(f"{name}, {count:,} photos", seconds, "`import torch`", floor, as_cost=True)
 
 
+def by_words(bench: Bench) -> Iterator[Row]:
+    subprocess.run([*CBIR, "index", root := bench.data / "voc"], check=True)
+    floor = best_of(3, sys.executable, "-c", "import torch")
+    seconds = best_of(3, *CBIR, "search", root, "--text", "a dog on a sofa")
+    note = f"{seconds - floor:.1f} s more"
+    yield Row("`cbir search --text`, VOC", seconds, "`import torch`", floor, note, as_cost=True)
+
+
 def run(bench: Bench) -> Iterator[Row]:
     folders = Folders(bench)
     yield Row("`cbir --help`", best_of(3, *CBIR, "--help"))
+    yield from by_words(bench)
     if bench.full:
         yield from unchanged(folders, 20, times=3)
         yield from unchanged(folders, 100_000, times=3)

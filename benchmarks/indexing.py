@@ -1,4 +1,4 @@
-"""Indexing with `descriptors=full`, beside a plain timm loop that runs only the same backbone."""
+"""Indexing, beside a plain loop that runs only the largest of its networks."""
 
 import shutil
 import tempfile
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import timm
 import torch
+import transformers
 from PIL import Image
 from torch import nn
 from torchvision import transforms
@@ -15,6 +16,8 @@ from torchvision import transforms
 from benchmarks.bench import Bench, Row, timed
 from benchmarks.descriptors import decode, same_shape_batches
 from cbir.api import Index
+from cbir.models import siglip
+from cbir.models.downloads import downloaded
 from cbir.models.backbone import DINOV2, Backbone
 from cbir.models.devices import fast_dtype
 from cbir.models.pretrained import timm_network
@@ -49,16 +52,40 @@ def timm_loop(dtype: torch.dtype, files: list[Path]) -> Callable[[], object]:
     return loop
 
 
-def index_seconds(files: list[Path]) -> float:
+def siglip_loop(files: list[Path]) -> Callable[[], object]:
+    folder = downloaded(siglip.SIGLIP, siglip.FILES)
+    network = transformers.SiglipModel.from_pretrained(folder).vision_model.eval()
+    resize = transforms.Resize((224, 224))
+    transform = transforms.Compose([resize, transforms.ToTensor(), transforms.Normalize(0.5, 0.5)])
+    batches = [files[first : first + BATCH_SIZE] for first in range(0, len(files), BATCH_SIZE)]
+
+    @torch.inference_mode()
+    def loop() -> object:
+        pixels = (torch.stack([transform(decode(file)) for file in batch]) for batch in batches)
+        return [network(batch).pooler_output for batch in pixels]
+
+    return loop
+
+
+def default_index_row(bench: Bench) -> Row:
+    files = bench.photos("coco")[: 1024 if bench.full else 192]
+    index_seconds(files[:4], "best")
+    ours, theirs = index_seconds(files, "best"), timed(siglip_loop(files))[0]
+    name, note = f"indexing {len(files):,} photos by default", f"in {fast_dtype(CPU)}"
+    return Row(name, ours, "SigLIP 2 alone, in float32", theirs, note, as_cost=True)
+
+
+def index_seconds(files: list[Path], descriptors: str = "full") -> float:
     """From no index to one with its maps trained."""
     with tempfile.TemporaryDirectory() as folder:
         (photos := Path(folder, "photos")).mkdir()
         for number, file in enumerate(files):
             shutil.copy(file, photos / f"{number}.jpg")
-        return timed(partial(Index.build, photos, "full", Path(folder, "index")))[0]
+        return timed(partial(Index.build, photos, descriptors, Path(folder, "index")))[0]
 
 
 def run(bench: Bench) -> Iterator[Row]:
+    yield default_index_row(bench)
     files = bench.photos("corel1k")
     index_seconds(files[:4])  # imports and weights, which the peer's time leaves out too
     same = fast_dtype(CPU)

@@ -17,6 +17,7 @@ from cbir.indexing.collection import Collection
 from cbir.photos.details import Details
 from cbir.photos.thumbnails import THUMBNAIL
 from cbir.regions.layout import CELLS, GEOMETRY, MEMBERSHIPS, RELATIONS
+from cbir.regions.parts import PART_CODES, PART_MAP
 from cbir.sources.folder import Folder
 from cbir.sources.items import Photo
 from cbir.store import Store
@@ -47,6 +48,7 @@ def _write(
     stages: Mapping[str, Outputs],
     descriptors: Sequence[str],
     like: Collection | None = None,
+    presets: str = "mpeg7",
 ) -> None:
     """The first part of each path is a link to `source`."""
     root, store = photos_of(folder), Store(folder)
@@ -67,7 +69,7 @@ def _write(
                 blocks = [one.numpy() for one in ([made] if isinstance(made, Tensor) else made)]
                 lengths = None if isinstance(made, Tensor) else np.array([*map(len, blocks)])
                 add_shard(index, keys[name], contents[rows], lengths, blocks, blocks[0])
-    SearchSetup(["full" if like else "mpeg7"], list(descriptors), keys, True).write(store)
+    SearchSetup([presets], list(descriptors), keys, True).write(store)
 
 
 def _made_up_details(row: int) -> Details:
@@ -75,7 +77,7 @@ def _made_up_details(row: int) -> Details:
     return Details(f"{2005 + row % 20}-{1 + row // 20 % 12:02d}-01T12:00:00", width=192, height=128)
 
 
-def _mixed(vectors: Tensor, rows: Tensor) -> Tensor:
+def mixed(vectors: Tensor, rows: Tensor) -> Tensor:
     """A real vector plus a part of the difference of two others, which keeps their covariance."""
     generator = torch.Generator().manual_seed(int(rows[0]))
     plus, minus = torch.randint(len(vectors), (2, len(rows)), generator=generator)
@@ -86,22 +88,22 @@ def _mixed(vectors: Tensor, rows: Tensor) -> Tensor:
     return made.to(vectors.dtype)
 
 
-def _grey_thumbnail() -> Tensor:
+def grey_thumbnail() -> Tensor:
     file = io.BytesIO()
     Image.new("L", (12, 8), 128).save(file, "JPEG")
     return torch.tensor(list(file.getvalue()), dtype=torch.uint8)
 
 
-def untrained_index(source_photos: Path, count: int, folder: Path) -> Path:
-    """`count` photos with the `full` descriptors, mixed from real ones. Kept between runs.
+def untrained_index(source_photos: Path, count: int, folder: Path, presets: str = "full") -> Path:
+    """`count` photos with some descriptors, mixed from real ones. Kept between runs.
 
     Photo i stands for the source's row i modulo its size, and has that photo's regions.
     """
     if SearchSetup.read(Store(folder)):
         return folder
-    real = Index.build(source_photos, "full")
+    real = Index.build(source_photos, presets)
     source, size, names = real.collection, len(real), real.paths
-    stages: dict[str, Outputs] = {n: partial(_mixed, source.vectors(n)) for n in real.descriptors}
+    stages: dict[str, Outputs] = {n: partial(mixed, source.vectors(n)) for n in real.descriptors}
 
     def repeated(entries: Sequence[Tensor], rows: Tensor) -> list[Tensor]:
         return [entries[row % len(entries)] for row in rows.tolist()]
@@ -109,11 +111,11 @@ def untrained_index(source_photos: Path, count: int, folder: Path) -> Path:
     for name in (MEMBERSHIPS, GEOMETRY, THUMBNAIL):
         stages[name] = partial(repeated, source.entries(name, range(size)))
     if count > MOST_WITH_THUMBNAILS:
-        stages[THUMBNAIL] = partial(repeated, [_grey_thumbnail()])
-    for name in (CELLS, RELATIONS):
+        stages[THUMBNAIL] = partial(repeated, [grey_thumbnail()])
+    for name in source.stages.keys() & {CELLS, RELATIONS, PART_MAP, PART_CODES}:
         stages[name] = partial(lambda values, rows: values[rows % size], source.vectors(name))
     paths = [f"{row // size}/{names[row % size]}" for row in range(count)]
-    _write(folder, real.root, paths, stages, real.descriptors, source)
+    _write(folder, real.root, paths, stages, real.descriptors, source, presets)
     return folder
 
 

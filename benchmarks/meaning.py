@@ -37,7 +37,7 @@ def repeated(source: Collection, count: int, folder: Path) -> Collection:
         for name in stages:
             lengths = None
             if name in (MEMBERSHIPS, GEOMETRY):
-                values, each = source.joined(name)
+                values, each = source.joined(name, source.every_row())
                 lengths = np.tile(each.numpy(), copies)[:count]
             else:
                 values = source.vectors(name)

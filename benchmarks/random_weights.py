@@ -23,8 +23,10 @@ def _write_siglip(folder: Path) -> None:
     import transformers
 
     transformers.SiglipModel(transformers.SiglipConfig()).save_pretrained(folder)
-    words = tokenizers.models.WordLevel({"<pad>": 0, "<unk>": 1}, unk_token="<unk>")
-    tokenizers.Tokenizer(words).save(str(folder / "tokenizer.json"))
+    ids = {token: at for at, token in enumerate(["<pad>", "a", "o", "ao"])}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(ids, [("a", "o")]))
+    tokenizer.normalizer = tokenizers.normalizers.Lowercase()
+    tokenizer.save(str(folder / "tokenizer.json"))
 
 
 def cache_with_every_model(cache: Path) -> Path:

@@ -27,7 +27,7 @@ from cbir.indexing.describe import Sampling, describe_photo
 from cbir.indexing.directions import is_worth_storing
 from cbir.indexing.given import source_and_store
 from cbir.indexing.photo_files import Box, PhotoFiles, PhotoName, PhotoNames, each_name
-from cbir.indexing.search_models import search_model
+from cbir.indexing.search_models import is_mapped, search_model
 from cbir.indexing.stages import Pipeline
 from cbir.indexing.update import Update, update, updating
 from cbir.indexing.vectors import GivenVectors
@@ -62,16 +62,17 @@ from cbir.retrieval.search_file import SearchFile
 from cbir.retrieval.semantic import Sketch, load_sketch
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.language import new_category
+from cbir.retrieval.semantic.preparing import prepare_regions
 from cbir.retrieval.semantic.sketch_file import with_name
 from cbir.retrieval.spares import review, spare_rows
-from cbir.retrieval.words import EARLY_WORDS, require_words, with_words
+from cbir.retrieval.words import EARLY_WORDS, prepare_words, require_words, with_words
 from cbir.sources.folder import Folder
 from cbir.sources.paths import PathName, user_path
 from cbir.sources.source import Source
 from cbir.store import Store, UnwritableIndex
 from cbir.store.categories import categories_edition, drop_category
 from cbir.store.exclusions import LeftOut, amend_excluded, read_left_out
-from cbir.store.given import Remains, record_origin
+from cbir.store.given import Remains, given_source, record_origin
 from cbir.store.locating import default_folder, given, given_folder, located, stores_above
 from cbir.store.repair import repair_arrays, repair_databases, suspecting_damage
 from cbir.store.search_setup import SearchSetup
@@ -110,7 +111,7 @@ class Index:
             if hasattr(classes.get(name), "encode_text"):
                 describe = partial(_awaited_vector, proxy(self), name)
                 early = EarlyWords(
-                    proxy(self.collection), key, classes[name], describe, setup.problem
+                    self.collection.weakly(), key, classes[name], describe, setup.problem
                 )
                 self.collection.derived.replace(EARLY_WORDS, early)
         self.reload_categories()
@@ -203,7 +204,8 @@ class Index:
         store = Store(given_folder(items.fingerprint) if index is None else user_path(index))
         with store.exclusive():
             setup = items.write(store)
-            built = cls(Remains(store, "vectors", items.files()), store, setup, toolkit)
+            del items  # with tens of millions, what follows needs the memory
+            built = cls(given_source(store) or Remains(store, "vectors"), store, setup, toolkit)
             built.prepare()
         return built
 
@@ -249,11 +251,13 @@ class Index:
 
     def prepare(self) -> None:
         """Trains and stores what searches need, so that the first does not wait for it."""
-        for name in self.descriptors:
+        for name in self.descriptors if is_mapped(self.collection) else ():
             search_model(self.collection, "tssom", name, writer=True)
         update_certain_copies(self.files)
         if is_worth_storing(self.collection):
             self.method()
+        prepare_regions(self.collection)
+        prepare_words(self.collection)
 
     @staticmethod
     def exists(root: PathName, index: PathName | None = None) -> bool:

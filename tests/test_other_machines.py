@@ -18,9 +18,9 @@ from numba.core import caching
 from torch import nn
 
 from cbir.app.server import browser
+from cbir.models.kernels import kernel
 from cbir.models.packed_linear import with_packed_weights
 from cbir.regions import RegionClassifier
-from cbir.regions.kernels import kernel
 from cbir.sources import stamp
 from cbir.store import Store
 from cbir.store.mapping import release_pages

@@ -3,6 +3,7 @@
 `--tuning` takes COCO's even classes and sentences. The report takes the odd ones, and all of VOC's.
 """
 
+from functools import partial
 from statistics import fmean
 
 import cbir
@@ -53,7 +54,7 @@ def measure(index: cbir.Index, half: slice) -> None:
     judged = {name: Judgement.of({*one}, everything - {*one.junk}) for name, one in classes.items()}
     compare("words, mean average precision", *(
         [one.average_precision(scores(collection, name)) for name, one in judged.items()]
-        for scores in (logits, whole_logits)
+        for scores in (partial(logits, rows=collection.every_row()), whole_logits)
     ))  # fmt: skip
     each = average_precisions(collection, sentences).values()
     compare(

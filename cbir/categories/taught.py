@@ -64,26 +64,27 @@ class TaughtCategory:
     def score_rows(self, collection: Collection, rows: Sequence[int]) -> Tensor:
         return self.score(partial(collection.entries, rows=rows))
 
-    def memberships(self, collection: Collection, counts: Tensor) -> Tensor:
-        """uint8 (all regions,), given the number that each photo has.
+    def memberships(self, collection: Collection, rows: Tensor, counts: Tensor) -> Tensor:
+        """uint8 (regions,) of some photos, given the number that each has.
 
         Those not yet stored are computed, and stored if no one else is writing.
         """
-        lengths = counts.cpu().numpy()
+        lengths, every = counts.cpu().numpy(), rows.cpu().numpy()
+        contents = collection.contents[every]
         with collection.store.reading() as index:
             column = Column(index, self.key)
-        stored = column.has(collection.contents)
+        stored = column.has(contents)
         values = np.empty(lengths.sum(), np.uint8)
         if stored.any():
-            values[stored.repeat(lengths)] = column.joined(collection.contents[stored])[0]
-        if rows := np.flatnonzero(~stored).tolist():
-            starts = range(0, len(rows), PHOTOS_PER_CHUNK)
-            chunks = (rows[at : at + PHOTOS_PER_CHUNK] for at in starts)
+            values[stored.repeat(lengths)] = column.joined(contents[stored])[0]
+        if missing := every[~stored].tolist():
+            starts = range(0, len(missing), PHOTOS_PER_CHUNK)
+            chunks = (missing[at : at + PHOTOS_PER_CHUNK] for at in starts)
             parts = list(in_parallel(partial(self.score_rows, collection), chunks))
             values[~stored.repeat(lengths)] = new = torch.cat(parts).numpy()
             with suppress(UnwritableIndex), collection.store.writing(wait=False) as index:
                 name_stage(index, self.key, MEMBERSHIPS_STAGE, {"category": self.name})
-                add_shard(index, self.key, collection.contents[rows], lengths[rows], [new], new)
+                add_shard(index, self.key, contents[~stored], lengths[~stored], [new], new)
         return torch.from_numpy(values).to(collection.device)
 
 

@@ -2,10 +2,11 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
+from weakref import proxy
 
 import numpy as np
 import torch
@@ -22,10 +23,9 @@ from cbir.regions.parts import PART_CODES
 from cbir.sources.items import Photo
 from cbir.store import Store
 from cbir.store.copies import read_heirs
-from cbir.store.photos import count_photos, photo_of, read_listing
+from cbir.store.listing import Listing, read_listing
+from cbir.store.photos import count_photos
 from cbir.store.shards import Column
-
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -62,59 +62,59 @@ class Collection:
             listing, self.away = read_listing(index), count_photos(index, "away")
             self.heirs = read_heirs(index)
             self._columns = {name: Column(index, key) for name, key in stages.items()}
-        order = np.lexsort((listing["id"].astype(np.uint64) * _SCRAMBLE, listing["content"]))
-        contents = listing["content"][order]
-        order = order[np.all([column.has(contents) for column in self._columns.values()], axis=0)]
-        self.undescribed = len(listing) - len(order)
-        self._models = models
-        self._hold(listing.take(order))
+        self._models, self.undescribed, self.is_part = models, 0, False
+        if not listing.is_described:
+            has = [column.has(listing.contents) for column in self._columns.values()]
+            described = np.flatnonzero(np.all(has, axis=0))
+            self.undescribed, listing = len(listing) - len(described), listing.take(described)
+        self._hold(listing)
 
-    def _hold(self, listing: np.ndarray) -> None:
-        self.listing = listing
-        self.ids, self.contents = (listing[field].copy() for field in ("id", "content"))
-        self.derived = Derived(self.store, self.contents, self.device)
+    def _hold(self, listing: Listing) -> None:
+        self.listing, self.ids, self.contents = listing, listing.ids, listing.contents
+        self.derived = Derived(self.store, listing, self.device)
         self.details = PhotoDetails(self.store, listing)
-        self.fingerprint = self.derived.fingerprint
+        self.fingerprint = listing.fingerprint
 
     def part(self, rows: Iterable[int]) -> "Collection":
         """What an index of these photos alone would be, with the same ids."""
         part = copy.copy(self)
-        for name in ("_row_by_path", "_rows_by_id"):
-            vars(part).pop(name, None)
-        part._hold(self.listing[sorted(rows)])
+        part._hold(self.listing.take(np.sort(np.fromiter(rows, np.int64))))
+        part.is_part = True
         return part
+
+    def weakly(self) -> "Collection":
+        """For what `derived` keeps, so that a collection that goes frees its memory at once."""
+        return proxy(self)
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def newest_id(self) -> int:
+        return len(self.listing.rows_by_id) - 2
+
+    def every_row(self) -> Tensor:
+        return torch.arange(len(self), device=self.device)
+
     def photo(self, row: int) -> Photo:
-        return photo_of(self.listing.item(row))
+        return self.listing.photo(row)
 
     def path(self, row: int) -> str:
-        return os.fsdecode(self.listing["path"][row])
+        return self.photo(row).path
 
     def paths(self) -> list[str]:
-        return [os.fsdecode(path) for path in self.listing["path"]]
-
-    @cached_property
-    def _row_by_path(self) -> dict[bytes, int]:
-        return dict(zip(self.listing["path"].tolist(), range(len(self)), strict=True))
+        return [*map(os.fsdecode, self.listing.paths())]
 
     def row_of_path(self, path: str) -> int | None:
-        return self._row_by_path.get(os.fsencode(path))
-
-    @cached_property
-    def _rows_by_id(self) -> np.ndarray:
-        rows = np.full(self.ids.max(initial=0) + 2, -1)  # ids start at 1, so both ends stay empty
-        rows[self.ids] = np.arange(len(self))
-        return rows
+        return self.listing.row_of_path(os.fsencode(path))
 
     def rows_of_ids(self, ids: Iterable[int]) -> np.ndarray:
         """-1 for an id that names no photo here."""
-        return self._rows_by_id.take(np.fromiter(ids, np.int64), mode="clip")
+        rows = self.listing.rows_by_id.take(np.fromiter(ids, np.int64), mode="clip")
+        return rows.astype(np.int64)
 
     def row_of_id(self, photo: int) -> int | None:
-        row = int(self._rows_by_id[photo]) if 0 < photo < len(self._rows_by_id) else -1
+        row = int(self.listing.rows_by_id[photo]) if 0 < photo <= self.newest_id else -1
         return None if row < 0 else row
 
     def rows_of_content(self, content: int) -> range:
@@ -147,6 +147,13 @@ class Collection:
         values = self._columns[name].scan(self.contents, on_the_device)
         return torch.from_numpy(values).to(self.device)
 
+    def runs(self, name: str, rows: np.ndarray, length: int) -> Iterator[Tensor]:
+        """The rows in ascending runs, the outputs of each of which lie together on disk."""
+        if len(rows) > length:
+            rows = rows[self._columns[name].positions(self.contents[rows]).argsort()]
+        for first in range(0, len(rows), length):
+            yield torch.from_numpy(np.sort(rows[first : first + length])).long().to(self.device)
+
     def release(self, names: Iterable[str]) -> None:
         """Gives back the memory of the files that these stages were read from."""
         for name in self._columns.keys() & set(names):
@@ -157,9 +164,9 @@ class Collection:
         entries = self._columns[name].entries(self.contents[list(rows)])
         return [torch.from_numpy(entry) for entry in entries]
 
-    def joined(self, name: str) -> tuple[Tensor, Tensor]:
-        """A ragged stage's outputs for all rows, end to end, and the length of each."""
-        values, lengths = self._columns[name].joined(self.contents)
+    def joined(self, name: str, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """A ragged stage's outputs for some rows, end to end, and the length of each."""
+        values, lengths = self._columns[name].joined(self.contents[rows.numpy(force=True)])
         return torch.from_numpy(values).to(self.device), torch.from_numpy(lengths).to(self.device)
 
     def settings(self, name: str) -> Any:
@@ -172,7 +179,7 @@ class Collection:
 
     def first_output(self, name: str) -> Tensor:
         """(1, ...), for its shape and type."""
-        return self.take(name, torch.zeros(1, dtype=torch.long, device=self.device))
+        return torch.from_numpy(self._columns[name].first()).to(self.device)
 
     def thumbnail_bytes(self, row: int) -> bytes:
         if THUMBNAIL not in self.stages:

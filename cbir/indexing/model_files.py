@@ -24,10 +24,11 @@ def restored(stored: Stored) -> Quantised:
     """It has no levels unless it places exactly the collection's photos."""
     with torch.device("meta"):
         model = QUANTISERS[stored.record.kind](**stored.record.settings)
-    model.load_state_dict(stored.weights, assign=True)
+    for name in model.state_dict():  # a codebook in bytes has another shape
+        model.register_buffer(name, stored.weights[name])
     levels = [
         Placement(*(stored.placement[f"{part}{level}"] for part in _PARTS))
-        for level in range(len(stored.placement) // len(_PARTS))
+        for level in range(sum(name.startswith(_PARTS[0]) for name in stored.placement))
     ]
     return Quantised(model, levels)
 

@@ -1,6 +1,5 @@
 """The dates, cameras, positions and sizes of a collection's photos, by row."""
 
-import os
 from contextlib import suppress
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from cbir.photos.details import Details
 from cbir.sources.source import Source, Stamp
 from cbir.store import Store
 from cbir.store.details import UNKNOWN, read_details_of
+from cbir.store.listing import Listing
 
 
 class PhotoDetails:
@@ -19,7 +19,7 @@ class PhotoDetails:
     Those that the index lacks, as an older one does, come from the files of `source`.
     """
 
-    def __init__(self, store: Store, listing: np.ndarray) -> None:
+    def __init__(self, store: Store, listing: Listing) -> None:
         self._store, self._listing = store, listing
         self.source: Source | None = None
 
@@ -27,13 +27,11 @@ class PhotoDetails:
     def records(self) -> np.ndarray:
         """Of the type `cbir.store.details.DETAILS`."""
         with self._store.reading() as index:
-            records, stored = read_details_of(index, self._listing["id"])
+            records, stored = read_details_of(index, self._listing.ids)
         has_files = self.source is None or self.source.kind == "files"
-        for row in np.flatnonzero(~stored & has_files):
+        for row in np.flatnonzero(~stored & has_files).tolist():
             with suppress(OSError):
-                pairs = zip(
-                    self._from_file(os.fsdecode(self._listing["path"][row])), UNKNOWN, strict=True
-                )
+                pairs = zip(self._from_file(self._listing.photo(row).path), UNKNOWN, strict=True)
                 records[row] = tuple(unknown if one is None else one for one, unknown in pairs)
         return records
 
@@ -53,7 +51,7 @@ class PhotoDetails:
     @cached_property
     def by_date(self) -> np.ndarray:
         """The rows from the earliest photo on, and then the undated ones by their paths."""
-        by_path = self._listing["path"].argsort(kind="stable")
+        by_path = np.array(self._listing.paths(), object).argsort(kind="stable")
         taken = self.records["taken"][by_path]
         return by_path[np.where(taken == b"", b"~", taken).argsort(kind="stable")]
 

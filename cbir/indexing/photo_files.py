@@ -147,6 +147,11 @@ class PhotoFiles:
         if not isinstance(name, str | bytes | os.PathLike):
             kind = type(name).__name__
             raise CbirError(f"a photo is named by a hit, an id or a path, not by {kind}")
+        if (
+            self.source.kind != "files"
+            and (row := self.collection.row_of_path(os.fsdecode(name))) is not None
+        ):
+            return row  # the source knows only the names that the index has by now
         item = self.source.resolve(os.fsdecode(name))
         row = self._linked(item) if isinstance(item, Path) else self.collection.row_of_path(item)
         if row is not None and self.condition(row) != Condition.REPLACED:
@@ -185,7 +190,7 @@ class PhotoFiles:
         """The photo that is this very file, which the source reaches through a link."""
         with suppress(OSError):
             stamp = Stamp.of(file.stat())
-            for row in (self.collection.listing["size"] == stamp.size).nonzero()[0].tolist():
+            for row in self.collection.listing.rows_of_size(stamp.size):
                 if self.source.stamp(self.collection.path(row)) == stamp:
                     return row
         return None

@@ -37,8 +37,9 @@ class Placement:
 
     @classmethod
     def of(cls, matches: Matches) -> "Placement":
-        nearest_first = matches.distances.argsort(stable=True)
-        members = nearest_first[matches.units[nearest_first].argsort(stable=True)]
+        # Non-negative floats order as their bits do.
+        keys = matches.units << 32 | matches.distances.float().view(torch.int32)
+        members = keys.argsort(stable=True)
         return cls(matches.units, members, row_of(matches.nearest))
 
     def without(self, hidden: Tensor) -> "Placement":

@@ -17,7 +17,6 @@ from cbir.models.siglip_text import TextTower
 SIGLIP = "google/siglip2-base-patch16-224"
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 TEMPLATES = ("{}", "a photo of {}.")
-TOKENS = 64
 
 
 class Tokens(NamedTuple):
@@ -73,13 +72,10 @@ def vision_network(device: torch.device) -> Any:
 
 @loaded_once
 def _text_network(device: torch.device) -> tuple[TextTower, Any]:
-    from tokenizers import Tokenizer
+    from cbir.models.siglip_tokens import TextTokenizer
 
     folder = downloaded(SIGLIP, FILES)
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.enable_truncation(TOKENS)
-    tokenizer.enable_padding(length=TOKENS, pad_id=tokenizer.token_to_id("<pad>"))
-    return TextTower(folder / "model.safetensors", device), tokenizer
+    return TextTower(folder / "model.safetensors", device), TextTokenizer(folder / "tokenizer.json")
 
 
 @torch.no_grad()
@@ -95,7 +91,6 @@ def embed_phrases(phrases: Sequence[str], device: torch.device) -> Tensor:
     """(phrases, D) on the CPU, scaled so that a product with a photo's unit vector is a logit."""
     network, tokenizer = _text_network(device)
     texts = [template.format(phrase.lower()) for phrase in phrases for template in TEMPLATES]
-    ids = torch.tensor([text.ids for text in tokenizer.encode_batch(texts)])
-    embedded = F.normalize(network(ids), dim=1)
+    embedded = F.normalize(network(torch.tensor(tokenizer(texts))), dim=1)
     means = embedded.view(len(phrases), len(TEMPLATES), -1).mean(dim=1)
     return (F.normalize(means, dim=1) * network.logit_scale).cpu()

@@ -11,9 +11,10 @@ from torch import Tensor
 
 from cbir.errors import CbirError, require_count, require_number
 from cbir.models.quantiser import Matches, Placement, Quantiser
-from cbir.models.unit_search import NO_UNIT
+from cbir.models.unit_search import NO_UNIT, in_bytes
 
 MAX_SIDE = 1024
+LEAST_AXES_IN_BYTES = 32
 
 
 def levels_for(count: int) -> tuple[int, ...]:
@@ -87,6 +88,11 @@ class TSSOM(Quantiser):
     @property
     def codebooks(self) -> list[Tensor]:
         return [self.get_buffer(f"level{level}") for level in range(len(self.levels))]
+
+    def round_to_bytes(self) -> None:
+        """For a model that will only be searched. With few axes, neighbours would coincide."""
+        for level, codebook in enumerate(self.codebooks if self.dim >= LEAST_AXES_IN_BYTES else ()):
+            self.register_buffer(f"level{level}", in_bytes(codebook, self.centre))
 
     def windows(self, level: int) -> Tensor:
         parent_side, side = self.levels[level - 1], self.levels[level]

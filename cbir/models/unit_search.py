@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 NO_UNIT = -1
-_NEVER, _NOBODY = -1e38, torch.iinfo(torch.long).max
+_NEVER, NOBODY = -1e38, torch.iinfo(torch.long).max
 
 
 def _floats_per_chunk(device: torch.device) -> int:
@@ -20,6 +20,20 @@ def _argmax_down(scores: Tensor) -> Tensor:
     channels_last = scores[:, None].permute(0, 3, 1, 2)
     _, best = F.max_pool2d(channels_last, (1, scores.shape[1]), return_indices=True)
     return best.reshape(len(scores), 1, -1)
+
+
+def in_bytes(codebook: Tensor, centre: Tensor) -> Tensor:
+    """int8 (units, 4 + dim), as searches also take it: a float32 step, then steps from `centre`."""
+    steps = (codebook - centre).abs().amax(dim=1, keepdim=True).clamp(min=1e-30) / 127
+    return torch.cat([steps.view(torch.int8), ((codebook - centre) / steps).round().char()], dim=1)
+
+
+def _centred(codebook: Tensor, units: Tensor, centre: Tensor, out: Tensor | None = None) -> Tensor:
+    chosen = codebook.index_select(0, units)
+    if chosen.dtype != torch.int8:
+        return torch.sub(chosen, centre, out=out)
+    steps = chosen[:, :4].clone(memory_format=torch.contiguous_format).view(torch.float32)
+    return torch.mul(chosen[:, 4:], steps, out=out)
 
 
 class UnitSearch:
@@ -76,11 +90,11 @@ class UnitSearch:
 
         That score is highest for the nearest unit.
         """
-        prototypes = codebook.new_empty(len(self.used_units), self.dim + 1)
+        prototypes = self.centre.new_empty(len(self.used_units), self.dim + 1)
         centred = prototypes[:, :-1]
         step = max(1, _floats_per_chunk(codebook.device) // self.dim)
         for part, units in zip(centred.split(step), self.used_units.split(step), strict=True):
-            torch.sub(codebook.index_select(0, units.clamp(min=0)), self.centre, out=part)
+            _centred(codebook, units.clamp(min=0), self.centre, part)
         bias = torch.linalg.vector_norm(centred, dim=1).square_().mul_(-0.5)
         prototypes[:, -1] = bias.masked_fill_(self.used_units == NO_UNIT, _NEVER)
         for start in range(0, len(self.tiles), self.tiles_per_chunk):
@@ -116,7 +130,7 @@ class UnitSearch:
         rows = self.tiles.flatten(0, 1)
         step = max(1, _floats_per_chunk(rows.device) // self.dim)
         return torch.cat([
-            (codebook.index_select(0, unit) - self.centre)
+            _centred(codebook, unit, self.centre)
             .sub_(rows.index_select(0, slots)[:, :-1])
             .norm(dim=1)
             for slots, unit in zip(self.slots.split(step), units.split(step), strict=True)
@@ -131,7 +145,7 @@ class UnitSearch:
         row_of_slot.view(-1)[self.slots] = (
             torch.arange(self.count, device=self.slots.device) if rows is None else rows
         )
-        best = self.slots.new_full((len(codebook) + 1,), _NOBODY)  # NO_UNIT wraps to the last
+        best = self.slots.new_full((len(codebook) + 1,), NOBODY)  # NO_UNIT wraps to the last
         for chunk, prototypes in self._prototypes(codebook):
             tiles = self.tiles[chunk]
             half_norms = tiles[..., :-1].norm(dim=2).square_().mul_(0.5)
@@ -150,4 +164,4 @@ class UnitSearch:
 
 def row_of(keys: Tensor) -> Tensor:
     """-1 for a unit that no vector has as a candidate."""
-    return torch.where(keys == _NOBODY, -1, keys & 0xFFFFFFFF)
+    return torch.where(keys == NOBODY, -1, keys & 0xFFFFFFFF)

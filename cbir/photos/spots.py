@@ -46,10 +46,10 @@ class Spot(NamedTuple):
         return int(region_map[int(y * region_map.shape[0]), int(x * region_map.shape[1])])
 
 
-def read_region_map(png: bytes) -> np.ndarray:
-    """uint8 (H, W)."""
-    with Image.open(io.BytesIO(png), formats=["PNG"]) as image:
-        return np.array(image)
+def read_region_map(encoded: bytes) -> np.ndarray:
+    """uint8 (H, W), from WebP or from the PNG of index format 1."""
+    with Image.open(io.BytesIO(encoded), formats=["WEBP", "PNG"]) as image:
+        return np.array(image.getchannel(0))
 
 
 def deepest_point(inside: np.ndarray) -> Point:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 STEP = 0.335  # the best for 16 levels of a normal variable, in its deviations
 LARGEST_PROPERTY = 6
+CODED_AT_ONCE = 16  # photos, whose parts then stay in the cache
 
 
 def rotated(vectors: Tensor) -> Tensor:
@@ -26,6 +27,17 @@ def decoded(codes: Tensor) -> Tensor:
     """float32 (..., D), still `rotated`."""
     levels = torch.cat([codes >> 4, codes & 15], dim=-1).float()
     return levels.sub_(7.5).mul_(STEP / levels.shape[-1] ** 0.5)
+
+
+def products_with(codes: Tensor, vector: Tensor) -> Tensor:
+    """(B, ...): the products of a (D,) vector with what (B, ..., D / 2) codes stand for."""
+    scaled = rotated(vector) * (STEP / len(vector) ** 0.5)
+    high, low = scaled.chunk(2)
+    products = [
+        (some >> 4).float() @ high + (some & 15).float() @ low
+        for some in codes.split(CODED_AT_ONCE)
+    ]
+    return torch.cat(products) - 7.5 * scaled.sum()
 
 
 def compressed(properties: Tensor) -> Tensor:

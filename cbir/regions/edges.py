@@ -5,7 +5,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from cbir.regions.kernels import Floats, Mask
+from cbir.models.kernels import Floats, Mask
 from cbir.regions.planes import opposite_neighbours, smooth
 
 # Colour change a pixel. An edge is a chain of weak maxima that holds a strong one.

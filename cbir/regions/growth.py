@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from cbir.regions.kernels import Doubles, Floats, Ids, Mask, kernel
+from cbir.models.kernels import Doubles, Floats, Ids, Mask, kernel
 
 # The largest colour differences between a new pixel and the boundary pixel that reaches it, and
 # between it and the region's mean.

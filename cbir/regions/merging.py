@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cbir.regions.kernels import Bytes, Doubles, Floats, Ids, kernel
+from cbir.models.kernels import Bytes, Doubles, Floats, Ids, kernel
 from cbir.regions.ridges import MAX_TEXTURES, cluster_ridges
 
 MAX_REGIONS = 255

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cbir.regions.kernels import Bytes, Floats, Ids, kernel
+from cbir.models.kernels import Bytes, Floats, Ids, kernel
 from cbir.regions.planes import opposite_neighbours, smooth
 
 ORIENTATIONS = 4

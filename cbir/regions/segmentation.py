@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cbir.models.kernels import Bytes, Floats, Mask
 from cbir.regions.edges import find_maxima, link_edges
 from cbir.regions.growth import grow_regions
-from cbir.regions.kernels import Bytes, Floats, Mask
 from cbir.regions.merging import MAX_REGIONS, merge_regions
 from cbir.regions.planes import passes, require_photos, to_lab
 from cbir.regions.resampling import enlarge_along_colours, resample_nearest, shrink, size_of_area

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cbir.models.kernels import Bytes, Doubles, Floats, kernel
 from cbir.models.pretrained import loaded_once
-from cbir.regions.kernels import Bytes, Doubles, Floats, kernel
 from cbir.regions.planes import framed, look_up, opposite_neighbours, smooth, to_lab
 from cbir.regions.resampling import axes_in_turn, resample_nearest, size_of_area
 from cbir.regions.ridges import ORIENTATIONS

@@ -13,24 +13,30 @@ from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
 from cbir.photos.spots import Spot
 from cbir.regions.layout import UNPAINTED, Layout
-from cbir.retrieval.search import Search
+from cbir.retrieval.search import Search, Verdict
+from cbir.retrieval.selection import highest
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.language import terms_in
 from cbir.retrieval.semantic.sentence import Sentence
 from cbir.retrieval.semantic.sketch import DONT_CARE, Composition, Target
 from cbir.retrieval.semantic.things import PaintedThings
 from cbir.retrieval.semantic.words import category_named, plain_words, words_for
-from cbir.retrieval.words import Words, has_parts, require_words
+from cbir.retrieval.words import Words, estimates_words, has_parts, require_words
 
 Describe = Callable[[str], Mapping[str, Tensor]]  # the stages' outputs for a picture's name
 
 MAX_BRUSHES = 200
+LIKELIEST = 1024
 PARTS = {"where": "sentence", "text": "words", "targets": "sketch"}
 
 
 class Anchor(Protocol):
     def score(self, collection: Collection, rows: Tensor) -> Tensor:
         """One value a row; higher is better, and a difference of 1 is a large one."""
+        ...
+
+    def estimate(self, collection: Collection) -> Tensor:
+        """(N,): `score` of every row, or for words a quick estimate of it."""
         ...
 
 
@@ -44,6 +50,7 @@ class Anchors:
         self.categories: set[str] = set()  # all that it names, whether or not the index has them
         self.phrases: list[str] = []  # the words for what it seeks, as against what it avoids
         self.notes: list[str] = []
+        self._has_words = False
         builders = {"where": self._sentence, "text": self._words, "targets": self._sketch}
         for part, build in builders.items():
             try:
@@ -54,9 +61,24 @@ class Anchors:
                 self._note(f"its {PARTS[part]}: {error}")
 
     def scores(self) -> Tensor:
-        rows = torch.arange(len(self._collection), device=self._collection.device)
-        parts = (anchor.score(self._collection, rows) for anchor in chain(*self.usable.values()))
-        return sum(parts, torch.zeros_like(rows, dtype=torch.float32))
+        """(N,). In a large collection, words are matched only with the likeliest photos. The others
+        keep an estimate, which never passes the better half of those."""
+        collection, anchors = self._collection, [*chain(*self.usable.values())]
+
+        def exact(rows: Tensor) -> Tensor:
+            parts = (anchor.score(collection, rows) for anchor in anchors)
+            return sum(parts, torch.zeros_like(rows, dtype=torch.float32))
+
+        if not (self._has_words and estimates_words(collection)):
+            return exact(collection.every_row())
+        scores = sum(anchor.estimate(collection) for anchor in anchors)
+        assert isinstance(scores, Tensor)
+        count = LIKELIEST + 4 * len(self._search.grades(Verdict.SKIPPED))
+        scope = self._search.scope(collection)
+        count = max(1, min(count, scope.count))
+        likeliest = highest(scores.masked_fill(scope.hidden, -torch.inf), count)
+        matched = exact(likeliest)
+        return scores.clamp_(max=matched.median()).index_copy_(0, likeliest, matched)
 
     def _note(self, lack: str) -> None:
         if (note := f"this search goes on without {lack}") not in self.notes:
@@ -81,6 +103,7 @@ class Anchors:
         words = Words(self._search.text)
         require_words(self._collection)
         self.phrases.append(words.text)
+        self._has_words = True
         return [words]
 
     def _sentence(self) -> list[Anchor]:
@@ -88,6 +111,7 @@ class Anchors:
         tree = sentence.tree(self._collection)
         named = {str(term) for term in terms_in(tree) if term.type == "CATEGORY"}
         self.categories |= named
+        self._has_words |= any(term.type == "THING" for term in terms_in(tree))
         self.phrases += [str(one) for one in terms_in(tree, denied=False) if one.type == "THING"]
         for category in sorted(named.intersection(self._lost)):
             self._without(category)
@@ -97,6 +121,7 @@ class Anchors:
         things: list[tuple[str, Tensor, float]] = []
         targets = [self._with_known_brushes(target, things) for target in self._search.targets]
         self.phrases += [text for text, _, weight in things if weight > 0]
+        self._has_words |= bool(things)
         anchors: list[Anchor] = [PaintedThings(things)] if things else []
         if photos := self._photos:
             sketch = Composition.of(

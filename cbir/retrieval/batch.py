@@ -152,6 +152,13 @@ class QueryBatch:
             seen[:, :size] = self.scope.hidden
         return seen.scatter_(1, self.rows.where(self.indexed, size), True)[:, :size]
 
+    def has_seen(self, rows: Tensor) -> Tensor:
+        """`seen` at (Q, C) rows alone, and true at `NO_ROW`."""
+        graded = self.rows.sort(dim=1).values
+        nearest = torch.searchsorted(graded, rows.contiguous()).clamp_(max=graded.shape[1] - 1)
+        seen = (graded.gather(1, nearest) == rows) | (rows == NO_ROW)
+        return seen if self.scope is None else seen | self.scope.hidden[rows]
+
     @cached_property
     def anchored(self) -> Tensor:
         """(Q,): whether an anchor tells the query's photos apart."""

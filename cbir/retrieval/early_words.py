@@ -12,7 +12,7 @@ from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
 from cbir.indexing.parallel import in_parallel
 from cbir.retrieval.methods.prior import priors_of
-from cbir.retrieval.words import phrase_vector
+from cbir.retrieval.phrases import phrase_vector
 from cbir.store.shards import Column
 
 LEAST_DESCRIBED, MOST_LEARNT_FROM = 24, 8192

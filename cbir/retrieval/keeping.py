@@ -40,7 +40,7 @@ class Kept:
         self._absent: dict[int, Photo] = {}
         self._originals: dict[int, int] = {}  # by the id of the copy that stands in
         self._new_files: dict[str, bytes] = {}  # pictures, and the marks from another index
-        self.newest_seen = int(collection.ids.max(initial=0))  # the highest id at the last visit
+        self.newest_seen = collection.newest_id  # the highest id at the last visit
         if search_id is not None:
             with self._notebook.reading() as notebook:
                 header = searches.read_header(notebook, search_id)
@@ -75,7 +75,7 @@ class Kept:
 
     def visit(self) -> None:
         """No photo of this collection is new to the search from now on, if that can be stored."""
-        if (newest := int(self._collection.ids.max(initial=0))) > self.newest_seen:
+        if (newest := self._collection.newest_id) > self.newest_seen:
             with suppress(UnwritableIndex), self._notebook.writing() as notebook:
                 searches.put_visit(notebook, self.header.id, newest)
 

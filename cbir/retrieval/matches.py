@@ -10,7 +10,7 @@ from cbir.retrieval.anchors import Anchors
 from cbir.retrieval.batch import QueryBatch
 from cbir.retrieval.method import Method
 from cbir.retrieval.methods.adaptive import Adaptive
-from cbir.retrieval.words import part_logits
+from cbir.retrieval.words import phrase_of
 
 NEAR_THE_BEST = 0.7  # of the way from a photo's median part to its best
 
@@ -21,7 +21,7 @@ def match_boxes(
     """By the search's words if it has any, or else by what `adaptive` learns from its marks."""
     collection = queries.collection
     if anchors.phrases:
-        scores = torch.stack([part_logits(collection, one)[rows] for one in anchors.phrases])
+        scores = torch.stack([phrase_of(collection, one).parts[rows] for one in anchors.phrases])
         scores = (scores - scores.median(dim=2, keepdim=True).values).amax(dim=0)
     elif isinstance(method, Adaptive) and queries.relevant.any():
         scores = method.part_scores(queries, 0, rows)

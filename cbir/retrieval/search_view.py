@@ -187,6 +187,8 @@ class SearchView:
 
     def arrivals(self) -> list[Hit]:
         """The ungraded photos that fit the search and are new since its last visit, best first."""
+        if self.collection.newest_id <= self.kept.newest_seen:
+            return []
         ids, scope = self.collection.ids, self.search.scope(self.collection)
         is_new = (ids > self.kept.newest_seen) & ~scope.hidden.numpy(force=True)
         is_new[scope.shown_as[ids <= self.kept.newest_seen]] = False  # a new copy of an old photo

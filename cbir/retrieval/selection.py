@@ -36,8 +36,11 @@ def highest(values: Tensor, count: int) -> Tensor:
     The highest values lie in the blocks that have the highest maxima.
     """
     size = values.shape[-1]
-    if size % BLOCK or size < 2 * BLOCK * count:
+    if size < 2 * BLOCK * count:
         return values.topk(count, sorted=False).indices
+    if size % BLOCK:
+        padded = torch.nn.functional.pad(values, (0, -size % BLOCK), value=-torch.inf)
+        return highest(padded, count).clamp_(max=size - 1)
     # A block's values lie far apart, so the maxima are taken along whole rows at once.
     blocks = values.unflatten(-1, (BLOCK, -1))
     best = highest(blocks.amax(dim=-2), count)

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
-from cbir.regions.codes import decoded, rotated
-from cbir.regions.parts import PART_CODES, PARTS
+from cbir.regions.parts import PART_CODES
+from cbir.retrieval.phrases import Phrase, estimating_directions
 
 PRESET = "things"  # the one that adds words
 EARLY_WORDS = "early words"  # the key of what stands in while that preset is being computed
 REMEDY = "`cbir index DIR --descriptors best` adds them"
 MAX_CHARACTERS = 500
+PHOTOS_MATCHED_WHOLE = 30_000
 LOGITS_IN_A_LARGE_DIFFERENCE, THE_SAME_WITH_PARTS = 10, 6
 CORE_SECONDS_A_PHOTO = 0.15
 
@@ -33,55 +33,45 @@ class Words:
             raise CbirError(f"the text may have at most {MAX_CHARACTERS} characters")
 
     def score(self, collection: Collection, rows: Tensor) -> Tensor:
-        scale = THE_SAME_WITH_PARTS if has_parts(collection) else LOGITS_IN_A_LARGE_DIFFERENCE
-        return logits(collection, self.text)[rows] / scale
+        return logits(collection, self.text, rows) / _large_difference(collection)
+
+    def estimate(self, collection: Collection) -> Tensor:
+        phrase = phrase_of(collection, self.text)
+        return phrase.estimated(phrase.logits).div_(_large_difference(collection))
+
+
+def _large_difference(collection: Collection) -> float:
+    return THE_SAME_WITH_PARTS if has_parts(collection) else LOGITS_IN_A_LARGE_DIFFERENCE
 
 
 def has_parts(collection: Collection) -> bool:
     return PART_CODES in collection.stages
 
 
-def logits(collection: Collection, text: str) -> Tensor:
-    """(N,): the mean of the whole photo's and its best part's, if the index has parts."""
+def estimates_words(collection: Collection) -> bool:
+    """Whether there are so many photos that only the likeliest are matched with a phrase."""
+    return len(collection) > PHOTOS_MATCHED_WHOLE and any(_reading_text(collection))
+
+
+def prepare_words(collection: Collection) -> None:
+    if estimates_words(collection):
+        estimating_directions(collection, text_descriptor(collection))
+
+
+def phrase_of(collection: Collection, text: str) -> Phrase:
+    return Phrase.of(collection, text_descriptor(collection), text)
+
+
+def logits(collection: Collection, text: str, rows: Tensor) -> Tensor:
     if early := collection.derived.get(EARLY_WORDS):
-        return collection.derived.kept(
-            ("words", text), lambda: early.logits(text), 4 * len(collection)
-        )
-    whole = whole_logits(collection, text)
-    return (
-        (whole + part_logits(collection, text).amax(dim=1)) / 2 if has_parts(collection) else whole
-    )
+        kept = collection.derived.kept
+        return kept(("words", text), lambda: early.logits(text), 4 * len(collection))[rows]
+    return phrase_of(collection, text).logits(rows)
 
 
 def whole_logits(collection: Collection, text: str) -> Tensor:
-    def scan() -> Tensor:
-        phrase = _phrase(collection, text)
-        return collection.scan(text_descriptor(collection), lambda block: block.float() @ phrase)
-
-    return collection.derived.kept(("words", text), scan, 4 * len(collection))
-
-
-def part_logits(collection: Collection, text: str) -> Tensor:
-    """(N, PARTS)."""
-
-    def scan() -> Tensor:
-        phrase = rotated(_phrase(collection, text))
-        return collection.scan(
-            PART_CODES, lambda block: torch.cat([decoded(one) @ phrase for one in block.split(32)])
-        )
-
-    return collection.derived.kept(("parts", text), scan, 4 * PARTS * len(collection))
-
-
-def phrase_vector(encoder: Any, text: str, device: torch.device) -> Tensor:
-    phrase = " ".join(text.encode(errors="replace").decode().split())
-    return encoder.encode_text([phrase], device)[0]
-
-
-def _phrase(collection: Collection, text: str) -> Tensor:
-    encoder, kept = collection.modules[text_descriptor(collection)], collection.derived.kept
-    device = collection.device
-    return kept(("phrase", text), lambda: phrase_vector(encoder, text, device).to(device), 1 << 12)
+    """(N,), without regard to any parts."""
+    return phrase_of(collection, text).whole[collection.every_row()]
 
 
 def require_words(collection: Collection, remedy: str = REMEDY) -> None:
@@ -93,11 +83,16 @@ def require_words(collection: Collection, remedy: str = REMEDY) -> None:
 
 def text_descriptor(collection: Collection, remedy: str = REMEDY) -> str:
     """The first descriptor that has a text encoder."""
-    for name in collection.descriptors:
-        if hasattr(collection.modules[name], "encode_text"):
-            return name
+    for name in _reading_text(collection):
+        return name
     cost = cost_of_words(len(collection))
     raise CbirError(f"this index cannot search by free words; {remedy}, for {cost}")
+
+
+def _reading_text(collection: Collection) -> list[str]:
+    return [
+        one for one in collection.descriptors if hasattr(collection.modules[one], "encode_text")
+    ]
 
 
 def with_words(presets: Sequence[str]) -> list[str]:

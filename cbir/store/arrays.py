@@ -6,6 +6,7 @@ import re
 import uuid
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,13 +31,16 @@ class ArrayFiles:
 
     def write(self, blocks: Iterable[np.ndarray], dtype: np.dtype, shape: tuple[int, ...]) -> str:
         """Joins blocks along their first axis, holding one at a time. Returns the file's name."""
+        return self._write((np.ascontiguousarray(one, dtype) for one in blocks), dtype, shape)
+
+    def _write(self, blocks: Iterable[np.ndarray], dtype: np.dtype, shape: tuple[int, ...]) -> str:
         name = f"cbir-{uuid.uuid4().hex}.npy"
         header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False}
         (self.folder / name).touch(PRIVATE, exist_ok=False)
         with (self.folder / name).open("r+b") as file:
             np.lib.format.write_array_header_1_0(file, {**header, "shape": shape})
             for block in blocks:
-                file.write(np.ascontiguousarray(block, dtype).reshape(-1).view(np.uint8).data)
+                file.write(block.reshape(-1).view(np.uint8).data)
             _append_checksum(file)
         return name
 
@@ -45,10 +49,12 @@ class ArrayFiles:
         if "" in arrays:
             return self.write([arrays[""]], arrays[""].dtype, arrays[""].shape)
         fields = [(name, array.dtype, array.shape) for name, array in arrays.items()]
-        record = np.zeros(1, np.dtype(fields, align=True))
-        for name, array in arrays.items():
-            record[name][0] = array
-        return self.write([record], record.dtype, record.shape)
+        record = np.dtype(fields, align=True)
+        starts = [*(record.fields[name][1] for name in arrays), record.itemsize]  # type: ignore[index]
+        blocks = []
+        for array, (start, end) in zip(arrays.values(), pairwise(starts), strict=True):
+            blocks += [np.ascontiguousarray(array), np.zeros(end - start - array.nbytes, np.uint8)]
+        return self._write(blocks, record, (1,))
 
     def map(self, name: str, thorough: bool | None = None) -> np.ndarray:
         """A private mapping: it outlives the file's deletion, and writes never reach the disk.

@@ -9,7 +9,7 @@ _STAMP = "size INTEGER, modified INTEGER, changed INTEGER, inode INTEGER"
 PHOTO_COLUMNS = (
     f"id INTEGER PRIMARY KEY, path BLOB, {_STAMP}, file_hash INTEGER, content INTEGER, frame TEXT"
 )
-FILES_IN_USE = """SELECT file FROM shards UNION SELECT weights FROM models
+FILES_IN_USE = """SELECT file FROM shards UNION SELECT weights FROM models WHERE weights != ''
     UNION SELECT placement FROM models WHERE placement NOTNULL"""
 
 

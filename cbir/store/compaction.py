@@ -8,6 +8,8 @@ import numpy as np
 
 from cbir.photos.spots import REGION_MAP
 from cbir.photos.thumbnails import THUMBNAIL
+from cbir.store.listing import positions_in, read_vector_listing
+from cbir.store.models import SEGMENT, drop_models, read_models
 from cbir.store.photos import contents_in_use
 from cbir.store.shards import Shard, add_shard, drop_shards, read_shards, read_stages
 from cbir.store.store import Store, Transaction
@@ -52,14 +54,21 @@ def drop_unused_entries(store: Store, thorough: bool = False) -> None:
     One such entry is enough if it shows the photo, or if `thorough`. Otherwise it takes half.
     """
     with store.reading() as index:
-        in_use, stages = np.sort(contents_in_use(index)), read_stages(index)
+        vectors, stages = read_vector_listing(index), read_stages(index)
+        in_use = np.sort(contents_in_use(index)) if vectors is None else vectors.contents
         shards = [(stage, shard) for stage in stages for shard in read_shards(index, stage)]
     for stage, shard in shards:
-        kept = in_use.searchsorted(shard.contents, "right") > in_use.searchsorted(shard.contents)
+        kept = positions_in(in_use, shard.contents) >= 0
         at_once = thorough or stages[stage] in PICTORIAL_STAGES
         if kept.mean() <= 0.5 or (at_once and not kept.all()):
             with store.writing() as index:
                 _rewrite(index, stage, [shard], [kept])
+    if thorough:
+        with store.writing() as index:
+            for segment in read_models(index, SEGMENT):
+                contents = index.arrays.map_named(segment.weights)["contents"]
+                if (positions_in(in_use, contents) < 0).any():
+                    drop_models(index, [segment])
 
 
 def _rewrite(index: Transaction, stage: str, shards: list[Shard], kept: list[np.ndarray]) -> None:

@@ -1,13 +1,16 @@
 """An index whose items a program gave, opened again without that program."""
 
 import errno
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
 from cbir.errors import CbirError
 from cbir.sources.given import FileList, Unfiled
+from cbir.sources.items import UNKNOWN_STAMP
 from cbir.sources.source import Kind, Source, Stamp
+from cbir.store.listing import read_vector_listing
 from cbir.store.photos import count_photos, photos_at
 from cbir.store.store import Store
 
@@ -27,6 +30,8 @@ class Remains(Unfiled):
 
     def stamp(self, item: str) -> Stamp | None:
         with self._store.reading() as index:
+            if (vectors := read_vector_listing(index)) is not None:
+                return None if vectors.row_of_path(os.fsencode(item)) is None else UNKNOWN_STAMP
             return next((photo.stamp for photo in photos_at(index, [item])), None)
 
     def file(self, item: str) -> Path:

@@ -56,3 +56,5 @@ else:
             owner = owner.base
         if isinstance(owner, _Mapping):
             _LIBC.madvise(*owner.range, mmap.MADV_DONTNEED)
+        elif isinstance(owner, mmap.mmap) and memoryview(owner).readonly:  # as of `np.memmap`
+            owner.madvise(mmap.MADV_DONTNEED)

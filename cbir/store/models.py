@@ -10,6 +10,7 @@ from cbir.store.database import as_json
 from cbir.store.store import Transaction
 
 Purpose = Literal["search", "experiment"]
+SEGMENT = "segment"  # the kind of the rows that hold a table, whose own row lists their keys
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,10 @@ class ModelRecord:
     placement: str | None = None  # None while training is unfinished
 
 
-def read_models(index: Transaction) -> list[ModelRecord]:
+def read_models(index: Transaction, kind: str = "*") -> list[ModelRecord]:
     """Most recently chosen first."""
-    records = (
-        ModelRecord(*row) for row in index.rows("models", "ORDER BY chosen DESC, rowid DESC")
-    )
+    rows = index.rows("models", "WHERE kind GLOB ? ORDER BY chosen DESC, rowid DESC", kind)
+    records = (ModelRecord(*row) for row in rows)
     return [replace(one, settings=json.loads(str(one.settings))) for one in records]
 
 
@@ -40,14 +40,14 @@ def put_model(
     record: ModelRecord,
     weights: Arrays | None = None,
     placement: Arrays | None = None,
-) -> None:
+) -> ModelRecord:
     """Adds or replaces the record. Arrays that are given replace the ones it names."""
-    row = vars(record) | {"settings": as_json(record.settings)}
-    if weights is not None:
-        row["weights"] = index.arrays.write_named(weights)
-    if placement is not None:
-        row["placement"] = index.arrays.write_named(placement)
-    index.put("models", [list(row.values())])
+    if weights:
+        record = replace(record, weights=index.arrays.write_named(weights))
+    if placement:
+        record = replace(record, placement=index.arrays.write_named(placement))
+    index.put("models", [list((vars(record) | {"settings": as_json(record.settings)}).values())])
+    return record
 
 
 def choose_model(index: Transaction, key: str) -> None:
@@ -58,3 +58,14 @@ def choose_model(index: Transaction, key: str) -> None:
 
 def drop_models(index: Transaction, records: Iterable[ModelRecord]) -> None:
     index.delete("models", "key", (record.key for record in records))
+
+
+def segment_record(table: ModelRecord, key: str) -> ModelRecord:
+    settings = {"descriptors": table.settings["descriptors"]}
+    return ModelRecord(key, table.purpose, SEGMENT, table.stage, settings, "", 0, b"")
+
+
+def drop_unlisted_segments(index: Transaction) -> None:
+    records = read_models(index)
+    listed = {key for record in records for key in record.settings.get("segments", ())}
+    drop_models(index, (one for one in records if one.kind == SEGMENT and one.key not in listed))

@@ -17,9 +17,10 @@ from cbir.store.database import Tables
 
 Place = Literal["photos", "away", "gone"]
 PLACES: tuple[Place, ...] = ("photos", "away", "gone")
+ITEMS = "items"  # the kind of model that lists given vectors, which are in none of those tables
 
 _COLUMNS = ("id", "path", *Stamp._fields, "file_hash", "content", "frame")
-LISTING = np.dtype([(name, object if name in ("path", "frame") else np.int64) for name in _COLUMNS])
+_RECORD = np.dtype([(name, object if name in ("path", "frame") else np.int64) for name in _COLUMNS])
 
 
 def photo_of(row: tuple[Any, ...]) -> Photo:
@@ -45,9 +46,9 @@ def sample_photos(index: Tables, place: Place, count: int) -> list[Photo]:
     return [photo_of(row) for row in index.rows(place, "ORDER BY content LIMIT ?", count)]
 
 
-def read_listing(index: Tables) -> np.ndarray:
-    """The photos that are there, as records of `LISTING`."""
-    return np.fromiter(index.db.execute(f"SELECT {', '.join(_COLUMNS)} FROM photos"), LISTING)
+def read_records(index: Tables) -> np.ndarray:
+    """The photos that are there, as a structured array."""
+    return np.fromiter(index.db.execute(f"SELECT {', '.join(_COLUMNS)} FROM photos"), _RECORD)
 
 
 def read_contents(index: Tables, query: str = "SELECT content FROM photos") -> np.ndarray:
@@ -71,7 +72,12 @@ def contents_of_retagged_files(index: Tables) -> dict[int, int]:
 
 
 def count_photos(index: Tables, place: Place = "photos") -> int:
-    return index.db.execute(f"SELECT count(*) FROM {place}").fetchone()[0]
+    query = f"SELECT count(*) FROM {place}"
+    if place == "photos":
+        query = (
+            f"SELECT coalesce((SELECT trained_on FROM models WHERE kind = '{ITEMS}'), ({query}))"
+        )
+    return index.db.execute(query).fetchone()[0]
 
 
 def last_id(index: Tables) -> int:

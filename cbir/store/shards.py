@@ -10,6 +10,7 @@ import numpy as np
 
 from cbir.store.arrays import ArrayFiles
 from cbir.store.database import as_json
+from cbir.store.listing import positions_in
 from cbir.store.mapping import release_pages
 from cbir.store.store import Transaction
 
@@ -121,18 +122,23 @@ class Column:
             self.release(slice(shard, shard + 1))
 
     def has(self, contents: np.ndarray) -> np.ndarray:
-        known = self._sorted[0]
-        if not len(known):
-            return np.zeros(len(contents), bool)
-        return known.take(known.searchsorted(contents), mode="clip") == contents
+        return positions_in(self._sorted[0], contents) >= 0
+
+    def first(self) -> np.ndarray:
+        """(1, ...): some fixed-width output, for its shape and type."""
+        return self._values[0][:1]
+
+    def positions(self, contents: np.ndarray) -> np.ndarray:
+        """Where each output lies, counted through all the shards."""
+        known, order = self._sorted
+        if ((found := positions_in(known, contents)) < 0).any():
+            raise KeyError("a photo has no stored output of this stage")
+        return order[found]
 
     def _locate(self, contents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        known, order = self._sorted
-        found = known.searchsorted(contents)
-        if not np.array_equal(known.take(found, mode="clip"), contents):
-            raise KeyError("a photo has no stored output of this stage")
-        shards = self._firsts.searchsorted(order[found], side="right") - 1
-        return shards, order[found] - self._firsts[shards]
+        positions = self.positions(contents)
+        shards = self._firsts.searchsorted(positions, side="right") - 1
+        return shards, positions - self._firsts[shards]
 
     def take(self, contents: np.ndarray) -> np.ndarray:
         """Fixed-width outputs, one row for each content."""
@@ -153,8 +159,7 @@ class Column:
             firsts = range(0, len(values), ENTRIES_PER_BLOCK)
             parts += [function(values[first : first + ENTRIES_PER_BLOCK]) for first in firsts]
             self._release_if_read(number, len(contents))
-        shards, entries = self._locate(contents)
-        return np.concatenate(parts)[self._firsts[shards] + entries]
+        return np.concatenate(parts)[self.positions(contents)]
 
     def joined(self, contents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Ragged outputs end to end, and their lengths."""

@@ -1,6 +1,9 @@
 """The pretrained descriptors, against their libraries' own ways of running them."""
 
+import random
+
 import pytest
+import tokenizers
 import timm
 import torch
 from PIL import Image
@@ -15,6 +18,8 @@ from cbir.indexing.describe import as_batch
 from cbir.models import siglip
 from cbir.models.backbone import DINOV2, Backbone
 from cbir.models.pretrained import timm_input, timm_network
+from cbir.models.downloads import downloaded
+from cbir.models.siglip_tokens import TextTokenizer
 from tests.devices import needs_cuda
 from tests.photos import write_photo
 
@@ -84,6 +89,16 @@ def test_siglip_gives_the_logits_of_transformers(photo, siglip_on_disk, monkeypa
         expected = model(ids, as_batch([photo]) / 127.5 - 1).logits_per_image - model.logit_bias
         logits = SigLIP()(as_batch([photo])).float() @ siglip.embed_phrases(phrases, device).T
     assert torch.allclose(logits, expected, atol=0.3)
+
+
+def test_the_cut_down_tokenizer_gives_the_ids_of_the_whole(siglip_on_disk):
+    file = downloaded(siglip.SIGLIP, siglip.FILES) / "tokenizer.json"
+    whole, draw = tokenizers.Tokenizer.from_file(str(file)), random.Random(0)
+    whole.enable_truncation(64)
+    texts = ["a photo of a dog.", "un café à paris", "猫が寝ている 🐈", "<eos> \x00 𒀀", "x " * 90]
+    texts += [whole.decode([draw.randrange(256_000) for _ in range(9)]) for _ in range(50)]
+    for tokenizer in (TextTokenizer(file), TextTokenizer(file)):  # the second reads the cache
+        assert [tokenizer([one])[0] for one in texts] == [whole.encode(one).ids for one in texts]
 
 
 @needs_cuda

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from cbir.indexing import directions
+from cbir.indexing import tables
 from cbir.indexing.directions import Directions, Shape
 from cbir.models.whitening import Whitening
 from cbir.store.models import read_models
@@ -9,6 +9,7 @@ from cbir.store.summary import summarise
 from tests.devices import needs_cuda
 from tests.photos import clusters, collection_of
 
+EVERY_ROW = torch.arange(300)
 SHAPES = {"a": Shape(5, 0.5), "b": Shape(9, 0)}
 VECTORS = {"a": clusters(300, 8), "b": (clusters(300, 3, seed=1) * 30).short()}
 
@@ -35,23 +36,23 @@ def test_products_are_those_of_floats(tmp_path, monkeypatch, fast):
     table = Directions(collection_of(tmp_path, VECTORS), SHAPES)
     vectors = torch.randn(3, 10, generator=torch.Generator().manual_seed(0))
     assert torch.allclose(
-        table.products(vectors), vectors @ (table.table * table.steps).T, atol=0.03
+        table.products(vectors), vectors @ (table.take(EVERY_ROW) * table.steps).T, atol=0.03
     )
 
 
 def test_a_large_table_is_stored_and_few_are_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr(directions, "PHOTOS_WORTH_STORING", 100)
+    monkeypatch.setattr(tables, "PHOTOS_WORTH_STORING", 100)
     collection = collection_of(tmp_path, VECTORS)
-    for axes in (2, 3):
+    for axes in (2, 3, 4):
         Directions(collection, {"a": Shape(axes, 0)})
     first = Directions(collection, SHAPES)
     with collection.store.reading() as index:
-        assert len(read_models(index)) == 2
+        assert [one.kind for one in read_models(index)] == ["directions", "segment"] * 3
     assert summarise(collection.store)["models"][0]["kind"] == "directions"
     monkeypatch.setattr(Whitening, "fitted", None)
     again = Directions(collection, SHAPES)
-    assert torch.equal(again.table, first.table)
-    assert torch.equal(again.encode(VECTORS), first.table)
+    assert torch.equal(again.take(EVERY_ROW), first.take(EVERY_ROW))
+    assert torch.equal(again.encode(VECTORS), first.take(EVERY_ROW))
 
 
 @needs_cuda
@@ -59,5 +60,5 @@ def test_a_gpu_gives_the_same_cosines(tmp_path):
     cosines = []
     for where in ("cpu", "cuda"):
         table = Directions(collection_of(tmp_path / where, VECTORS, where), SHAPES)
-        cosines.append(table.products(table.table[:9] * table.steps).cpu())
+        cosines.append(table.products(table.take(EVERY_ROW[:9].to(where)) * table.steps).cpu())
     assert torch.allclose(*cosines, atol=0.05)

@@ -16,7 +16,11 @@ def test_it_is_scikit_learns_process_on_the_weighted_directions(collection):
     method = Adaptive(collection, sharpness=0.6, steps=0, prior={"sharp": 2})
     directions = method.directions
     rates = 0.6 * torch.tensor([0.5, 0.25, 0.25]) / directions.spreads
-    points = (directions.table * directions.steps * rates[directions.owners].sqrt()).double()
+    points = (
+        directions.take(torch.arange(len(directions.collection)))
+        * directions.steps
+        * rates[directions.owners].sqrt()
+    ).double()
     graded, targets = relevant + irrelevant, [1] * len(relevant) + [0] * len(irrelevant)
     process = GaussianProcessRegressor(RBF(1), alpha=NOISE / SIGNAL, optimizer=None)
     expected = torch.tensor(process.fit(points[graded], targets).predict(points))

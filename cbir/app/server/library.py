@@ -16,7 +16,7 @@ from cbir.app.server.replies import Indexing
 from cbir.app.server.snapshot import Snapshot
 from cbir.errors import CbirError
 from cbir.progress import printable, say
-from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
+from cbir.retrieval.semantic.preparing import prepare_regions
 from cbir.retrieval.words import with_words
 from cbir.store import DamagedIndex
 from cbir.store.exclusions import amend_excluded
@@ -75,7 +75,7 @@ class Library:
 
     def label_meanwhile(self, snapshot: Snapshot) -> None:
         """Labels the photos with the categories as they now are, before a search waits for that."""
-        self._labeller.submit(lambda: LabelledPhotos.of(snapshot.collection).memberships)
+        self._labeller.submit(prepare_regions, snapshot.collection)
 
     def start(self, rescan: bool = False) -> None:
         """Opens the index, and updates it if it is behind the folder or `rescan` is set."""

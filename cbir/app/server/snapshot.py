@@ -2,10 +2,12 @@
 
 import math
 import secrets
+from functools import cached_property
 
 from cbir.api import Index
 from cbir.app.server.grouping import Grouping
 from cbir.errors import CbirError
+from cbir.indexing.search_models import is_mapped
 from cbir.retrieval import PicSOM
 
 
@@ -13,14 +15,18 @@ class Snapshot:
     def __init__(self, index: Index) -> None:
         self.index, self.collection = index, index.collection
         self.edition = secrets.token_hex(4)
-        self.maps = PicSOM(index.collection)
+        trees = self.maps.trees if is_mapped(index.collection) else {}
         self.sides = {
             name: [math.isqrt(len(level.labels)) for level in tree.levels]
-            for name, tree in self.maps.trees.items()
+            for name, tree in trees.items()
         }
         self.left_out = index.left_out
         self.groupings: dict[bool, Grouping] = {}  # by whether they take in bursts
         index.method()  # built now, so that no request waits for it
+
+    @cached_property
+    def maps(self) -> PicSOM:
+        return PicSOM(self.collection)
 
     def no_words(self) -> str | None:
         """Why it cannot search by free words now, if it cannot."""

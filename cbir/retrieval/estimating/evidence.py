@@ -82,10 +82,11 @@ class Evidence:
         others[rows] = False
         unjudged = self.record.unjudged[others[self.record.unjudged]]
         others[unjudged] = False
-        rest = np.flatnonzero(others)  # rows are in hash order, so the first are a random sample
-        more = np.concatenate([unjudged, rest[:SAMPLE]])
+        # Rows are in hash order, so the first are a random sample.
+        left = np.count_nonzero(others)
+        more = np.append(unjudged, np.flatnonzero(others[: len(others) - left + SAMPLE])[:SAMPLE])
         weights = np.ones(len(rows) + len(more))
-        weights[len(rows) + len(unjudged) :] = max(1, len(rest) / SAMPLE)
+        weights[len(rows) + len(unjudged) :] = max(1, left / SAMPLE)
         rows, scores = np.concatenate([rows, more]), np.concatenate([scores, self._scores(more)])
         parts = np.concatenate([parts, np.full(len(more), np.nan, np.float32)])
         return rows, weights, self._inputs(rows, scores, parts)
@@ -106,7 +107,7 @@ class Evidence:
         landmarks = ranked[RANKS.clip(max=len(ranked) - 1)]
         counts = [
             *(self.record.found, len(wanted), ages[0] if len(ages) else len(wanted)),
-            self.unseen.sum(),
+            int(np.count_nonzero(self.unseen)),
             *np.exp(-2 * ages[:, None] / SPANS).sum(axis=0),
             # Finds that would still be hidden had they not been shown, as in Good and Turing.
             *(left_out[relevant, None] < landmarks).sum(axis=0),
@@ -136,12 +137,15 @@ class Evidence:
         ], np.float32)  # fmt: skip
 
     @cached_property
-    def _words(self) -> tuple[np.ndarray, float, float]:
-        """Each photo's logit, and their middle and spread."""
-        values = logits(self.queries.collection, self.text).numpy(force=True)
-        low, middle = np.quantile(values[:4096], (0.16, 0.5))
-        trust = len(values) / (len(values) + 20)
-        return values, middle, trust * (middle - low) + (1 - trust) * WORDS_SPREAD
+    def _words(self) -> tuple[float, float]:
+        """The middle and the spread of the photos' logits."""
+        size = len(self.queries.collection)
+        low, middle = np.quantile(self._logits(np.arange(min(size, 4096))), (0.16, 0.5))
+        trust = size / (size + 20)
+        return middle, trust * (middle - low) + (1 - trust) * WORDS_SPREAD
+
+    def _logits(self, rows: np.ndarray) -> np.ndarray:
+        return logits(self.queries.collection, self.text, self._tensor(rows)).numpy(force=True)
 
     def _tensor(self, rows: np.ndarray) -> Tensor:
         return torch.from_numpy(rows).to(self._device)
@@ -157,9 +161,11 @@ class Evidence:
         own = np.zeros((len(rows), 5), np.float32)
         own[:, 0], own[:, 1], own[:, 2] = scores, np.nan_to_num(parts), ~np.isnan(parts)
         if self.text:
-            values, middle, spread = self._words
-            own[:, WORDS_LOGIT] = values[rows] / 10
-            own[:, 4] = 0 if self.queries.relevant.any() else (values[rows] - middle) / spread / 4
+            values = self._logits(rows)
+            own[:, WORDS_LOGIT] = values / 10
+            if not self.queries.relevant.any():
+                middle, spread = self._words
+                own[:, 4] = (values - middle) / spread / 4
         return np.hstack([own, np.broadcast_to(self._of_search, (len(rows), len(self._of_search)))])
 
 

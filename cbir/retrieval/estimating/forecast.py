@@ -90,7 +90,7 @@ class Forecast:
         }
 
     def estimate(self) -> Estimate:
-        record, unseen = self.evidence.record, int(self.evidence.unseen.sum())
+        record, unseen = self.evidence.record, int(np.count_nonzero(self.evidence.unseen))
         spare = int(record.found * (1 - RECALL) / RECALL + 1e-9)  # how many may be left when done
         if unseen and self.has_query:
             low, left, high, confidence = _negative_binomial(*self._number_left(), unseen, spare)

@@ -16,7 +16,7 @@ def folders_of(collection: Collection) -> tuple[list[str], np.ndarray]:
 
     def read() -> tuple[list[str], np.ndarray]:
         numbers: dict[bytes, int] = {}
-        folders = (path.rpartition(b"/")[0] for path in collection.listing["path"])
+        folders = (path.rpartition(b"/")[0] for path in collection.listing.paths())
         rows = np.fromiter((numbers.setdefault(one, len(numbers)) for one in folders), np.int64)
         return [*map(os.fsdecode, numbers)], rows
 

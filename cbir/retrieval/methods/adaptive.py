@@ -12,9 +12,11 @@ from cbir.descriptors import Prior
 from cbir.errors import require_count, require_number
 from cbir.indexing.collection import Collection
 from cbir.indexing.directions import Directions, Shape
+from cbir.indexing.search_models import is_mapped
 from cbir.regions.parts import PART_CODES
 from cbir.retrieval.batch import ANCHOR, QueryBatch, Ranking
 from cbir.retrieval.method import Method
+from cbir.retrieval.methods.floors import RandomOrder
 from cbir.retrieval.methods.gaussian_process import (
     coefficients,
     fit_settings,
@@ -24,7 +26,8 @@ from cbir.retrieval.methods.gaussian_process import (
 from cbir.retrieval.methods.instances import Instances
 from cbir.retrieval.methods.picsom import PicSOM
 from cbir.retrieval.methods.prior import priors_of
-from cbir.retrieval.selection import NO_ROW, best_columns
+from cbir.retrieval.methods.shortlist import shortlisted
+from cbir.retrieval.selection import NO_ROW
 from cbir.retrieval.words import has_parts, text_descriptor
 
 MAX_MARKS, FITS_KEPT = 1024, 4
@@ -32,8 +35,7 @@ MARKS_THAT_FIT_THE_SETTINGS = 160
 SIGNAL, NOISE = 0.25, 0.008
 SIGNAL_FREEDOM, NOISE_FREEDOM = 0.5, 1.5
 BEST_ANCHORED = 0.7  # how likely it is that the anchors' best photo is relevant
-LEAST_SHORTLIST, PHOTOS_PER_SHORTLISTED = 1024, 250
-NARROW_SCOPE = 0.25  # of the photos; so few get a table of their own
+LEAST_SHORTLIST, LONGEST_SHORTLIST, PHOTOS_PER_SHORTLISTED = 1024, 4096, 250
 # For an index with parts. The rest of a cluttered photo says little about the thing that is sought.
 PARTS_PRIOR = Prior(weight=1, whitening=0, axes=255)
 LINEAR = 0.07  # the variance of a linear kernel on SigLIP's vector, and of one on the parts
@@ -67,9 +69,9 @@ class Adaptive(Method):
     standard deviations. The weights start at the prior, which `prior` amends, and `steps` steps fit
     them and the share of mistakes to each query; `freedom` is the deviation of a weight's
     logarithm. The prediction's linear part picks a `shortlist` of photos, by default 1 in 250 and
-    at least 1,024, and the process scores those. Until a photo is relevant, the search is PicSOM's
-    breadth-first one. If the index has parts, a linear kernel is added, and the best photos also
-    gain by their best part.
+    from 1,024 to 4,096, and the process scores those. Until a photo is relevant, the search is
+    PicSOM's breadth-first one. If the index has parts, a linear kernel is added, and the best
+    photos also gain by their best part.
     """
 
     def __init__(
@@ -85,6 +87,7 @@ class Adaptive(Method):
         self.steps = require_count("steps", steps, least=0)
         if shortlist is None:
             shortlist = max(LEAST_SHORTLIST, len(collection) // PHOTOS_PER_SHORTLISTED)
+            shortlist = min(shortlist, LONGEST_SHORTLIST)
         self.shortlist = require_count("shortlist", shortlist)
         priors = priors_of(collection, prior)
         self._parts_of: int | None = None  # the descriptor that the parts' weight is told under
@@ -109,12 +112,12 @@ class Adaptive(Method):
         self._fits: dict[Hashable, tuple[QueryBatch, Fit]] = {}
 
     @cached_property
-    def _picsom(self) -> PicSOM:
-        return PicSOM(self.collection)
+    def _browser(self) -> Method:
+        return (PicSOM if is_mapped(self.collection) else RandomOrder)(self.collection)
 
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
         if queries.browsing.all():
-            return self._picsom.rank(queries, count)
+            return self._browser.rank(queries, count)
         fit = self.fitted(queries, count)
         scores = fit.predicted if self.instances is None else _with_best_parts(queries, fit)
         weights = fit.rates * self.directions.spreads
@@ -126,7 +129,7 @@ class Adaptive(Method):
             by_anchors = queries.best(torch.zeros_like(scores), count, fit.listed, weights)
             ranking = ranking.except_for(unmarked, by_anchors)
         if queries.browsing.any():
-            return ranking.except_for(queries.browsing, self._picsom.rank(queries, count))
+            return ranking.except_for(queries.browsing, self._browser.rank(queries, count))
         return ranking
 
     def fitted(self, queries: QueryBatch, count: int = 1) -> "Fit":
@@ -164,7 +167,7 @@ class Adaptive(Method):
             *solved, errors = self._fit(marked[part], targets[part], graded[part], doubts[part])
             fits.append(solved)
         rates, alphas, linear, slopes = (torch.cat(column) for column in zip(*fits, strict=True))
-        listed = self._shortlisted(queries, slopes, expected, shortlist)
+        listed = shortlisted(self.directions, queries, slopes, expected, shortlist)
         fit = Fit(
             columns,
             graded,
@@ -177,6 +180,7 @@ class Adaptive(Method):
             lambda: (grades - errors())[0],
         )
         fit.predicted = self.predicted(fit, listed).masked_fill(listed == NO_ROW, -torch.inf)
+        self.directions.release()
         fit.best_parts = torch.full_like(fit.predicted, torch.nan)
         if self.instances:
             best = fit.predicted.topk(min(seen_in_parts, listed.shape[1])).indices
@@ -199,7 +203,7 @@ class Adaptive(Method):
     def _encoded(self, queries: QueryBatch, rows: Tensor, columns: Tensor) -> Tensor:
         """int8 (Q, M, width), for rows of the collection or from outside."""
         size = len(self.collection)
-        encoded = self.directions.table[rows.clamp(max=size - 1)]
+        encoded = self.directions.take(rows.clamp(0, size - 1))
         if queries.outside:
             outside = rows >= size
             vectors = {name: queries.vectors(name, rows[outside]) for name in self.directions.names}
@@ -248,31 +252,6 @@ class Adaptive(Method):
             partial(left_out_errors, kernel, alphas, noise),
         )
 
-    def _shortlisted(
-        self, queries: QueryBatch, slopes: Tensor, expected: Tensor | None, count: int
-    ) -> Tensor:
-        """(Q, C) unseen rows in ascending order, with `NO_ROW` where they run out."""
-        among, table = self._narrowed(queries)
-        rough = self.directions.products(slopes, table)
-        if expected is not None:
-            rough += expected[:, among]
-        rough.masked_fill_(queries.seen[:, among], -torch.inf)
-        wanted = min(count, rough.shape[1])
-        if expected is None:
-            rows = rough.topk(wanted, sorted=False).indices.sort(dim=1).values
-        else:  # thousands of photos may be equally true to a sentence
-            rows = best_columns(rough, wanted).sort(dim=1).values
-        rows = among[rows] if isinstance(among, Tensor) else rows
-        return rows.masked_fill(queries.seen.gather(1, rows), NO_ROW)
-
-    def _narrowed(self, queries: QueryBatch) -> tuple[Tensor | slice, Tensor]:
-        """The rows that are worth scanning, and their directions."""
-        scope, table = queries.scope, self.directions.table
-        if scope is None or not 0 < scope.count <= NARROW_SCOPE * len(table):
-            return slice(None), table
-        size = scope.count * table.shape[1]
-        return scope.rows, scope.kept(self.directions, lambda: table[scope.rows], size)
-
     def _predict(
         self, encoded: Tensor, rates: Tensor, alphas: Tensor, linear: Tensor, rows: Tensor
     ) -> Tensor:
@@ -282,7 +261,7 @@ class Adaptive(Method):
         step = max(256, FLOATS_PER_CHUNK[rows.device.type] // 2 // (len(rows) * encoded.shape[2]))
         scores = []
         for part in rows.clamp(min=0).split(step, dim=1):
-            photos = directions.table.index_select(0, part.flatten()).view(*part.shape, -1)
+            photos = directions.take(part)
             products = vectors @ photos.float().mT
             near = alphas[:, None] @ kernel_of(products[:, 1:].sub_(total))
             scores.append(near + products[:, :1])

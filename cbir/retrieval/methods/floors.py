@@ -7,10 +7,11 @@ from cbir.indexing.collection import Collection
 from cbir.retrieval.batch import QueryBatch, Ranking, shares
 from cbir.retrieval.method import Method
 from cbir.retrieval.methods.distances import Distances
-from cbir.retrieval.selection import hashed_uniform
+from cbir.retrieval.selection import NO_ROW, hashed_uniform
 
 # Below 1, so that the best photos stay near the relevant examples and do not just flee the others.
 IRRELEVANT_EXAMPLE_WEIGHT = 0.5
+MOST_SHUFFLED = 1 << 19  # rows are in hash order, so the first are a random sample
 
 
 class NearestNeighbours(Method):
@@ -37,5 +38,9 @@ class RandomOrder(Method):
         self.seed = require_count("seed", seed, least=0)
 
     def rank(self, queries: QueryBatch, count: int) -> Ranking:
-        every_row = torch.arange(len(self.collection), device=queries.rows.device)
-        return queries.best(hashed_uniform(self.seed, queries.rows[:, :1], every_row), count)
+        rows = torch.arange(min(len(self.collection), MOST_SHUFFLED), device=queries.rows.device)
+        if queries.scope and len(self.collection) > MOST_SHUFFLED:
+            rows = queries.scope.rows[:MOST_SHUFFLED] if queries.scope.count else rows
+        listed = rows.expand(len(queries), -1)
+        listed = listed.masked_fill(queries.has_seen(listed), NO_ROW)
+        return queries.best(hashed_uniform(self.seed, queries.rows[:, :1], rows), count, listed)

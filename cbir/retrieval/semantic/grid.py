@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from cbir.errors import CbirError, require_count, require_number
+from cbir.indexing.derived import Tensors
+from cbir.indexing.tables import Table
 from cbir.models.byte_products import as_signed, unsigned_products
 from cbir.regions.classifier import THRESHOLD
 from cbir.regions.layout import RASTER, Layout, as_bytes
@@ -38,9 +40,12 @@ class GridMetric:
     def distances(self, photos: LabelledPhotos, target: Layout) -> Tensor:
         """(N,)."""
         vectors, weights = self._target(target, photos.categories)
+        compare = partial(self._compare, vectors, weights)
+        return self.table(photos).scan(lambda one: compare(one["grids"], one["squares"]))
+
+    def table(self, photos: LabelledPhotos) -> Table:
         key, size = ("grid", self.side, self.treatment), self.side**2 * (len(photos.categories) + 4)
-        parts = photos.table(key, size, partial(self._table, photos))
-        return torch.cat([self._compare(vectors, weights, *part) for part in parts])
+        return photos.table(key, size, partial(self._segment, photos))
 
     def _target(self, target: Layout, categories: list[str]) -> tuple[Tensor, Tensor]:
         vectors = F.pad(self.treatment.vectors(target.memberships, categories), (0, 1), value=1)
@@ -49,9 +54,10 @@ class GridMetric:
         cover = means[:, -1]
         return as_bytes(means[:, :-1] / cover[:, None].clamp(min=1e-9)), cover / cover.sum()
 
-    def _table(self, photos: LabelledPhotos, rows: range) -> tuple[Tensor, Tensor]:
+    def _segment(self, photos: LabelledPhotos, rows: Tensor) -> tuple[Tensor, Tensors]:
         grids = photos.grids(self.side, self.treatment, rows)
-        return as_signed(grids), torch.stack([cell.float().square_().sum(dim=0) for cell in grids])
+        squares = torch.stack([cell.float().square_().sum(dim=0) for cell in grids])
+        return rows, {"grids": as_signed(grids), "squares": squares}
 
     def _compare(self, vectors: Tensor, weights: Tensor, grids: Tensor, squares: Tensor) -> Tensor:
         own, total = vectors.float().square().sum(dim=1), squares.new_zeros(squares.shape[1])

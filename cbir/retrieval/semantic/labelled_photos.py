@@ -1,10 +1,9 @@
 """A collection's labelled regions, laid out so that a query reads only what it needs."""
 
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, TypeVar
-from weakref import proxy
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,8 +11,11 @@ from torch.nn import functional as F
 
 from cbir.categories.taught import TaughtCategory, taught_categories
 from cbir.errors import CbirError
-from cbir.indexing import derived
+from cbir.indexing import tables
 from cbir.indexing.collection import Collection
+from cbir.indexing.derived import Tensors
+from cbir.indexing.stages import digest
+from cbir.indexing.tables import Make, Table
 from cbir.regions.layout import (
     CELLS,
     GEOMETRY,
@@ -29,9 +31,8 @@ from cbir.regions.parts import PART_CODES
 from cbir.retrieval.semantic.vectors import Treatment
 
 PHOTOS_PER_CHUNK, PHOTOS_PER_READ = 512, 1 << 17
-BYTES_PER_PART = 64 << 20
-
-Part = TypeVar("Part")
+KIND, TABLES_STORED = "region table", 12
+STAGES = [MEMBERSHIPS, CELLS, GEOMETRY, RELATIONS]
 
 
 def grid_sums(cells: Tensor, rows: Tensor, side: int) -> Tensor:
@@ -49,8 +50,7 @@ def grid_sums(cells: Tensor, rows: Tensor, side: int) -> Tensor:
 class LabelledPhotos:
     @classmethod
     def of(cls, collection: Collection) -> "LabelledPhotos":
-        # With a proxy, a collection that is let go frees its memory at once.
-        return collection.derived.kept("labelled", lambda: cls(proxy(collection)))
+        return collection.derived.kept("labelled", lambda: cls(collection.weakly()))
 
     @classmethod
     def unless_things_suffice(cls, collection: Collection) -> "LabelledPhotos | None":
@@ -65,7 +65,7 @@ class LabelledPhotos:
         Experiments never call this, so what a person teaches does not change their results.
         """
         taught = [one for one in taught_categories(collection) if one.fits(collection)]
-        return collection.derived.replace("labelled", cls(proxy(collection), taught))
+        return collection.derived.replace("labelled", cls(collection.weakly(), taught))
 
     def __init__(self, collection: Collection, taught: Sequence[TaughtCategory] = ()) -> None:
         if MEMBERSHIPS not in collection.stages:
@@ -105,77 +105,70 @@ class LabelledPhotos:
         device = self.collection.device
         return Layout(cells.long().to(device), memberships.to(device) / 255)
 
-    def table(
-        self, key: Hashable, bytes_a_photo: int, make: Callable[[range], Part]
-    ) -> Iterable[Part]:
-        """What `make` gives for one run of rows after another.
+    def table(self, key: Hashable, bytes_a_photo: int, make: Make) -> Table:
+        """A large one is stored in the index, and mapped from there."""
+        collection, derived = self.collection, self.collection.derived
+        stages = [collection.stages[name] for name in STAGES]
+        name = digest(KIND, repr(key), stages, [category.key for category in self.taught])
 
-        The tables that were used last are kept. One too large for that is made anew each time.
-        """
-        rows = range(len(self.collection))
-        size = bytes_a_photo * len(rows)
-        parts = map(make, _runs(rows, max(1, BYTES_PER_PART // bytes_a_photo)))
-        if size > derived.BYTES_KEPT:
-            return parts
-        taught = tuple(category.key for category in self.taught)
-        return self.collection.derived.kept((key, taught), lambda: list(parts), size)
+        def build() -> Table:
+            record = stored = None
+            if len(collection) >= tables.PHOTOS_WORTH_STORING and not collection.is_part:
+                stored, settings = (
+                    derived.load(lambda one: one.key == name),
+                    {"descriptors": STAGES},
+                )
+                record = derived.record(name, "search", KIND, stages[0], settings)
+            return Table(
+                collection, MEMBERSHIPS, make, bytes_a_photo, record, stored, None, TABLES_STORED
+            )
 
-    @cached_property
-    def memberships(self) -> tuple[Tensor, Tensor]:
-        """uint8 (all regions, C), photo after photo, and the number that each photo has."""
-        memberships, counts = self.collection.joined(MEMBERSHIPS)
-        taught = [category.memberships(self.collection, counts) for category in self.taught]
+        return derived.kept(name, build, bytes_a_photo * len(collection))
+
+    def regions(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """uint8 (regions, C) memberships, photo after photo, and the number that each photo has."""
+        memberships, counts = self.collection.joined(MEMBERSHIPS, rows)
+        taught = [category.memberships(self.collection, rows, counts) for category in self.taught]
         return torch.column_stack([memberships, *taught]) if taught else memberships, counts
 
-    @cached_property
-    def _bounds(self) -> Tensor:
-        return F.pad(self.memberships[1].cumsum(0), (1, 0))
-
-    @cached_property
-    def _geometry(self) -> Tensor:
-        return self.collection.joined(GEOMETRY)[0]
-
-    def regions(self, rows: range) -> tuple[Tensor, Tensor]:
-        """`memberships` for a run of photos."""
-        memberships, counts = self.memberships
-        return memberships[self._regions_of(rows)], counts[rows.start : rows.stop]
-
-    def geometry(self, rows: range) -> Tensor:
-        return self._geometry[self._regions_of(rows)]
-
-    def _regions_of(self, rows: range) -> slice:
-        return slice(self._bounds[rows.start], self._bounds[rows.stop])
-
-    def _cells(self, rows: range) -> Iterator[tuple[range, Tensor]]:
-        """In short runs, for the cache. Rows lie all over the files, so reads are long."""
-        for run in _runs(rows, PHOTOS_PER_READ):
-            taken = self.collection.take(CELLS, torch.arange(run.start, run.stop))
-            yield from zip(_runs(run, PHOTOS_PER_CHUNK), taken.split(PHOTOS_PER_CHUNK), strict=True)
+    def _chunks(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """The cells and the `regions` of a few photos at a time, for the cache."""
+        for run in rows.split(PHOTOS_PER_READ):
+            (memberships, counts), cells = self.regions(run), self.collection.take(CELLS, run)
+            chunks = counts.split(PHOTOS_PER_CHUNK)
+            regions = memberships.split([int(chunk.sum()) for chunk in chunks])
+            yield from zip(cells.split(PHOTOS_PER_CHUNK), regions, chunks, strict=True)
 
     def relation(self, kind: int, first: str, second: str) -> Tensor:
         """(N,) in 0..1: how much `first` touches `second` (kind 0), or is above it (kind 1)."""
         a, b = self.categories.index(first), self.categories.index(second)
-        pair = sorted([a, b])
-        parts = self.table(("relations", *pair), 8, lambda rows: self._relations(rows, pair))
-        return torch.cat([part[:, kind, int(a > b), int(a < b)] for part in parts]) / 255
+        if max(a, b) < len(self.built_in):
+            table = self.relations_table()
+        else:
+            table = self.table(("relations", *sorted([a, b])), 8, partial(self._relations, a, b))
+            a, b = int(a > b), int(a < b)
+        return table.scan(lambda one: one["relations"][kind, a, b]) / 255
 
-    def _relations(self, rows: range, pair: list[int]) -> Tensor:
+    def relations_table(self) -> Table:
+        """The stage's outputs as (2, C, C, photos)."""
+
+        def make(rows: Tensor) -> tuple[Tensor, Tensors]:
+            return rows, _photos_last(self.collection.take(RELATIONS, rows).split(PHOTOS_PER_CHUNK))
+
+        return self.table("relations", 2 * len(self.built_in) ** 2, make)
+
+    def _relations(self, first: int, second: int, rows: Tensor) -> tuple[Tensor, Tensors]:
         """As the stage would have stored them for these two categories alone."""
-        if max(pair) < len(self.built_in):
-            stored = self.collection.scan(RELATIONS, lambda block: block[:, :, pair][..., pair])
-            return stored[rows.start : rows.stop]
-        parts = []
-        for chunk, cells in self._cells(rows):
-            memberships, counts = self.regions(chunk)
-            by_photo = list(memberships[:, pair].split(counts.tolist()))
-            parts.append(CategoryRelations()(cells, by_photo))
-        return torch.cat(parts)
+        pair = sorted([first, second])
+        return rows, _photos_last(
+            CategoryRelations()(cells, list(memberships[:, pair].split(counts.tolist())))
+            for cells, memberships, counts in self._chunks(rows)
+        )
 
-    def grids(self, side: int, treatment: Treatment, rows: range) -> Tensor:
+    def grids(self, side: int, treatment: Treatment, rows: Tensor) -> Tensor:
         """uint8 (side^2, C, photos): the mean classification vector in each cell."""
         parts = []
-        for chunk, cells in self._cells(rows):
-            memberships, counts = self.regions(chunk)
+        for cells, memberships, counts in self._chunks(rows):
             shares = memberships / 255
             weights = treatment.weights(shares, self.categories)[:, None]
             weighted = F.pad(treatment.vectors(shares, self.categories), (0, 1), value=1) * weights
@@ -184,5 +177,5 @@ class LabelledPhotos:
         return torch.cat(parts, dim=2)
 
 
-def _runs(rows: range, length: int) -> Iterator[range]:
-    return (rows[at : at + length] for at in range(0, len(rows), length))
+def _photos_last(chunks: Iterable[Tensor]) -> Tensors:
+    return {"relations": torch.cat([one.movedim(0, -1).contiguous() for one in chunks], dim=-1)}

@@ -3,32 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from itertools import accumulate, pairwise, starmap
 
 import torch
 from torch import Tensor
 
 from cbir.errors import CbirError, require_count, require_number
+from cbir.indexing.derived import Tensors
 from cbir.models.byte_products import as_signed, signed_products
 from cbir.regions.classifier import THRESHOLD
-from cbir.regions.layout import Layout, as_bytes, geometry
+from cbir.regions.layout import GEOMETRY, Layout, as_bytes, geometry
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.language import place_named
 from cbir.retrieval.semantic.vectors import Treatment
 from cbir.retrieval.semantic.words import category_named
 
+USUAL_REGIONS = 100  # in a photo, for the size of a table
 AMONG = ("comparable", "all")
 # A comparable region has half the query region's width, or covers a twenty-fifth of its photo.
 COMPARABLE_WIDTH, ALWAYS_COMPARABLE_WIDTH = 0.5, 0.2
-
-
-class Slot(NamedTuple):
-    """One region of each of N photos."""
-
-    vectors: Tensor  # (C, N) int8
-    squares: Tensor  # (N,): their squared lengths
-    shapes: Tensor  # uint8 (5, N)
-    largest: int  # of the sizes
 
 
 @dataclass(frozen=True)
@@ -96,26 +89,30 @@ class RegionMetric:
     def _vectors(self, memberships: Tensor, categories: Sequence[str]) -> Tensor:
         return as_signed(as_bytes(self.treatment.vectors(memberships, categories)))
 
-    def _table(self, photos: LabelledPhotos, rows: range) -> tuple[list[Slot], Tensor]:
+    def _segment(self, photos: LabelledPhotos, rows: Tensor) -> tuple[Tensor, Tensors]:
         """Slot k holds the k-th largest region of every photo that has so many.
 
         Photos go by their number of regions, so a slot is a prefix of them and has no padding.
         """
         memberships, counts = photos.regions(rows)
-        owners, geometries = torch.repeat_interleave(counts), photos.geometry(rows)
+        owners, geometries = (
+            torch.repeat_interleave(counts),
+            photos.collection.joined(GEOMETRY, rows)[0],
+        )
         sizes = geometries[:, 0]
         regions = (owners * 256 - sizes).argsort(stable=True)
         starts = counts.cumsum(0) - counts
         sized = torch.bincount(owners[sizes > 0], minlength=len(counts))
         sized, order = sized.sort(descending=True, stable=True)
-        slots = []
-        for slot in range(int(sized[0])):
-            chosen = regions[starts[order[sized > slot]] + slot]
-            vectors = self._vectors(memberships.index_select(0, chosen) / 255, photos.categories)
-            squares = vectors.float().square_().sum(dim=1)
-            shapes = geometries.index_select(0, chosen).T.contiguous()
-            slots.append(Slot(vectors.T, squares, shapes, int(shapes[0].max())))
-        return slots, order.argsort()
+        slots = [regions[starts[order[sized > slot]] + slot] for slot in range(int(sized[0]))]
+        vectors = [self._vectors(memberships[one] / 255, photos.categories) for one in slots]
+        return rows[order], {
+            "vectors": torch.cat(vectors),  # int8 (regions, C), slot after slot
+            "squares": torch.cat([one.float().square_().sum(dim=1) for one in vectors]),
+            "shapes": geometries[torch.cat(slots)].T.contiguous(),  # uint8 (5, regions)
+            "lengths": sized.new_tensor([*map(len, slots)]),
+            "largest": torch.stack([sizes[one].max() for one in slots]),
+        }
 
     def distances(self, photos: LabelledPhotos, target: Layout) -> Tensor:
         """(N,)."""
@@ -124,29 +121,30 @@ class RegionMetric:
         memberships, shapes = target.memberships[sought], shapes[sought]
         vectors = self._vectors(memberships, photos.categories)
         weights = shapes[:, 0].square() * self.treatment.weights(memberships, photos.categories)
-        regions_a_photo = len(photos.memberships[0]) // len(photos.collection) + 1
-        size = regions_a_photo * (vectors.shape[1] + 4 + shapes.shape[1])
-        parts = photos.table(("regions", self.treatment), size, partial(self._table, photos))
-        best = (self._best(vectors, 255 * shapes, *part) for part in parts)
-        return torch.cat([weights / weights.sum() / 255 @ distances for distances in best])
+        size = USUAL_REGIONS * (vectors.shape[1] + 4 + shapes.shape[1])
+        table = photos.table(("regions", self.treatment), size, partial(self._segment, photos))
+        shares = weights / weights.sum() / 255
+        return table.scan(lambda segment: shares @ self._best(vectors, 255 * shapes, segment))
 
-    def _best(self, vectors: Tensor, shapes: Tensor, slots: list[Slot], order: Tensor) -> Tensor:
+    def _best(self, vectors: Tensor, shapes: Tensor, segment: Tensors) -> Tensor:
         """(sought regions, photos). All values are in 255ths."""
         least_size = (shapes[:, :1] * COMPARABLE_WIDTH).clamp(max=255 * ALWAYS_COMPARABLE_WIDTH)
         scales = [self.size, self.location, self.location, self.shape, self.shape]
-        best = shapes.new_full((len(vectors), len(order)), torch.inf)
-        for number, slot in enumerate(slots):
+        best = shapes.new_full((len(vectors), len(segment["contents"])), torch.inf)
+        bounds = pairwise(accumulate(segment["lengths"].tolist(), initial=0))
+        for number, slot in enumerate(starmap(slice, bounds)):
+            others = segment["shapes"][:, slot]
             comparing = self.among == "comparable" and number > 0  # the largest always counts
-            if comparing and slot.largest < least_size.min():
+            if comparing and segment["largest"][number] < least_size.min():
                 break
-            squares = signed_products(vectors, slot.vectors).float()
-            torch.add(slot.squares, squares, alpha=-2, out=squares)
+            squares = signed_products(vectors, segment["vectors"][slot].T).float()
+            torch.add(segment["squares"][slot], squares, alpha=-2, out=squares)
             for column, scale in enumerate(scales):
                 if scale:
-                    gaps = shapes[:, column, None] - slot.shapes[column]
+                    gaps = shapes[:, column, None] - others[column]
                     squares.addcmul_(gaps, gaps, value=scale**2)
             if comparing:
-                squares.add_((least_size - slot.shapes[0].float()).clamp_(min=0), alpha=1e16)
-            best[:, : len(slot.squares)].clamp_(max=squares)
+                squares.add_((least_size - others[0].float()).clamp_(min=0), alpha=1e16)
+            best[:, : others.shape[1]].clamp_(max=squares)
         own = vectors.float().square().sum(dim=1, keepdim=True)
-        return best.add_(own).clamp_(min=0).sqrt_().index_select(1, order)
+        return best.add_(own).clamp_(min=0).sqrt_()

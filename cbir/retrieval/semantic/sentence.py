@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 
 import torch
 from lark import Token, Tree
@@ -10,9 +10,10 @@ from torch import Tensor
 
 from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
+from cbir.indexing.tables import Table
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.language import PLACE_SIDE, TERMS, parse, place_named
-from cbir.retrieval.semantic.things import Thing
+from cbir.retrieval.semantic.things import EstimatedThing, Thing
 from cbir.retrieval.semantic.vectors import Treatment
 from cbir.retrieval.words import has_parts
 
@@ -21,6 +22,7 @@ HALF_PRESENT, HALF_PRESENT_IN_A_PLACE = 0.06, 0.2
 HALF_TOUCHING, HALF_ABOVE = 0.25, 0.1
 # Between two centres, in shares of the photo: where a relation is half true, and how soft that is.
 APART, NEAR, BLUR = 0.2, 0.4, 0.08
+PHOTOS_PER_CHUNK = 16_384
 CONVERSES = {"below": "above", "right of": "left of"}
 
 _EVERYWHERE = torch.ones(PLACE_SIDE, PLACE_SIDE)
@@ -43,7 +45,12 @@ class Sentence:
     def score(self, collection: Collection, rows: Tensor) -> Tensor:
         if (tree := _without(self.tree(collection), self.lost)) is None:
             return torch.zeros(len(rows), device=collection.device)
-        return _Truth(collection).of(tree)[rows]
+        return _Truth(collection, rows, partial(Thing, collection, rows=rows)).of(tree)
+
+    def estimate(self, collection: Collection) -> Tensor:
+        if (tree := _without(self.tree(collection), self.lost)) is None:
+            return torch.zeros(len(collection), device=collection.device)
+        return _Truth(collection, None, partial(EstimatedThing, collection)).of(tree)
 
 
 def _without(node: Node, lost: Container[str]) -> Node | None:
@@ -88,8 +95,16 @@ CONNECTIVES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 
 class _Truth:
-    def __init__(self, collection: Collection) -> None:
-        self.collection = collection
+    """Of some `rows`, or of all."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        rows: Tensor | None,
+        thing_named: Callable[[str], Thing | EstimatedThing],
+    ) -> None:
+        self.collection, self._thing_named = collection, cache(thing_named)
+        self._rows = slice(None) if rows is None else rows
 
     @cached_property
     def photos(self) -> LabelledPhotos:
@@ -117,14 +132,13 @@ class _Truth:
     def _cover(self, category: str, weights: Tensor) -> Tensor:
         """(N,): the category's mean membership, by (6, 6) weights."""
         photos, column = self.photos, self.photos.categories.index(category)
-        size = PLACE_SIDE**2 * len(photos.categories)
-        parts = photos.table("places", size, partial(photos.grids, PLACE_SIDE, Treatment()))
         weights = (weights.flatten() / weights.sum() / 255).to(photos.collection.device)
-        return torch.cat([weights @ part[:, column].float() for part in parts])
+        covers = places_table(photos).scan(lambda one: _weighted(one["grids"][column], weights))
+        return covers[self._rows]
 
     def _present(self, category: Token, amount: str | None, place: str | None) -> Tensor:
         if category.type == "THING":
-            thing = Thing(self.collection, str(category))
+            thing = self._thing_named(str(category))
             truth = thing.presence * (thing.within(place_named(place)) if place else 1)
             return truth * _amount(thing.cover, amount, HALF_PRESENT) if amount else truth
         cover = self._cover(category, place_named(place) if place else _EVERYWHERE)
@@ -154,8 +168,8 @@ class _Truth:
             return self.of(first) * self.of(second) * self._placed(relation, first, second)
         a, b = str(first), str(second)
         if relation == "next to":
-            return _saturating(self.photos.relation(0, a, b), HALF_TOUCHING)
-        over, under = self.photos.relation(1, a, b), self.photos.relation(1, b, a)
+            return _saturating(self.photos.relation(0, a, b)[self._rows], HALF_TOUCHING)
+        over, under = (self.photos.relation(1, *pair)[self._rows] for pair in ((a, b), (b, a)))
         return (
             _saturating(over, HALF_ABOVE) * over.square() / (over.square() + under.square() + 1e-9)
         )
@@ -168,10 +182,24 @@ class _Truth:
 
     def _centre(self, term: Token) -> Tensor:
         if term.type == "THING":
-            return Thing(self.collection, str(term)).centre
+            return self._thing_named(str(term)).centre
         across = (torch.arange(PLACE_SIDE) + 0.5) / PLACE_SIDE * _EVERYWHERE
         cover = self._cover(term, _EVERYWHERE).clamp(min=1e-6)
         return torch.stack([self._cover(term, w) / cover / 2 for w in (across, across.T)], dim=1)
+
+
+def places_table(photos: LabelledPhotos) -> Table:
+    """Its grids are uint8 (C, 36, photos), so that one category's lie together."""
+
+    def make(rows: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        grids = photos.grids(PLACE_SIDE, Treatment(), rows)
+        return rows, {"grids": grids.transpose(0, 1).contiguous()}
+
+    return photos.table("places", PLACE_SIDE**2 * len(photos.categories), make)
+
+
+def _weighted(grids: Tensor, weights: Tensor) -> Tensor:
+    return torch.cat([weights @ some.float() for some in grids.split(PHOTOS_PER_CHUNK, dim=1)])
 
 
 def _thing(node: Tree) -> Node:

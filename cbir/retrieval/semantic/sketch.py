@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -168,6 +169,14 @@ class Composition:
         return cls(photos, parts)
 
     def score(self, collection: Collection, rows: Tensor) -> Tensor:
+        return self._scores[rows]
+
+    def estimate(self, collection: Collection) -> Tensor:
+        return self._scores
+
+    @cached_property
+    def _scores(self) -> Tensor:
+        collection = self.photos.collection
         total = torch.zeros(len(collection), device=collection.device)
         for number, (layout, metric, weight) in enumerate(self.targets, 1):
             try:
@@ -175,4 +184,4 @@ class Composition:
                     total.sub_(metric.distances(self.photos, layout), alpha=weight)
             except CbirError as error:
                 raise CbirError(f"target {number}: {error}") from None
-        return total[rows]
+        return total

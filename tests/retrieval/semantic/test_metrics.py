@@ -6,7 +6,9 @@ import pytest
 import torch
 
 from cbir import CbirError
-from cbir.indexing import derived
+from cbir.indexing import tables
+from cbir.indexing.collection import Collection
+from cbir.indexing.search_models import search_model
 from cbir.regions.layout import Layout, geometry
 from cbir.retrieval import QueryBatch, SemanticMatch, Verdict
 from cbir.retrieval.semantic import (
@@ -83,15 +85,17 @@ def test_grid_search(collection, side, distance, treatment):
 
 
 @pytest.mark.parametrize("metric", [GridMetric(7), RegionMetric(location=1)])
-@pytest.mark.parametrize("kept", [0, 1 << 20])
-def test_a_table_in_parts_gives_the_same(collection, monkeypatch, metric, kept):
+@pytest.mark.parametrize("stored_from", [0, 1 << 20])
+def test_a_table_in_parts_gives_the_same(collection, monkeypatch, metric, stored_from):
     whole = metric.distances(LabelledPhotos(collection), TARGETS[0])
-    monkeypatch.setattr(labelled_photos, "BYTES_PER_PART", 3000)
-    monkeypatch.setattr(derived, "BYTES_KEPT", kept)
+    monkeypatch.setattr(tables, "BYTES_PER_SEGMENT", 3000)
+    monkeypatch.setattr(tables, "PHOTOS_WORTH_STORING", stored_from)
     monkeypatch.setattr(labelled_photos, "PHOTOS_PER_READ", 3)
     monkeypatch.setattr(labelled_photos, "PHOTOS_PER_CHUNK", 2)
-    parts = metric.distances(LabelledPhotos(collection), TARGETS[0])
-    assert torch.allclose(parts, whole, atol=1e-3)
+    for _ in ("made", "read"):
+        again = Collection(collection.store, collection.stages, {}, search_model)
+        parts = metric.distances(LabelledPhotos(again), TARGETS[0])
+        assert torch.allclose(parts, whole, atol=1e-3)
 
 
 def test_the_descriptor_is_the_five_by_five_grid(collection):

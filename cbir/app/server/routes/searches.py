@@ -221,7 +221,7 @@ def feedback(session: TheSession, library: TheLibrary, snapshot: TheSnapshot) ->
         name: sum(side <= LARGEST_SIDE_PANEL_MAP for side in sides) - 1
         for name, sides in snapshot.sides.items()
     }
-    fields = library.in_turn(lambda: relevance(session, snapshot.maps, levels))
+    fields = library.in_turn(lambda: relevance(session, snapshot.maps, levels)) if levels else {}
     return Feedback(maps={name: field.tolist() for name, field in fields.items()})
 
 

@@ -1,0 +1,98 @@
+"""The unseen photos that a linear model of their directions puts first."""
+
+import torch
+from torch import Tensor
+
+from cbir.indexing.directions import Directions
+from cbir.indexing.inverted_file import InvertedFile
+from cbir.retrieval.batch import QueryBatch
+from cbir.retrieval.selection import NO_ROW, best_columns
+
+NARROW_SCOPE, MOST_IN_A_NARROW_SCOPE = 0.25, 1 << 16  # so few photos get a table of their own
+PHOTOS_OPENED = 3_000_000  # in an inverted file's best bins
+READ_FOR_EACH_LISTED = 4
+
+
+def shortlisted(
+    directions: Directions, queries: QueryBatch, slopes: Tensor, expected: Tensor | None, count: int
+) -> Tensor:
+    """(Q, C) unseen rows in ascending order, with `NO_ROW` where they run out.
+
+    A photo's score is its product with the (Q, width) `slopes`, plus its (Q, N) `expected`.
+    """
+    scope, size = queries.scope, len(queries.collection)
+    if scope and 0 < scope.count <= min(NARROW_SCOPE * size, MOST_IN_A_NARROW_SCOPE):
+        taken = scope.kept(
+            directions, lambda: directions.take(scope.rows), scope.count * slopes.shape[1]
+        )
+        rows, rough = scope.rows.expand(len(queries), -1), directions.products(slopes, taken)
+    elif inverted_file := directions.inverted_file:
+        rows, rough = _looked_up(directions, inverted_file, queries, slopes, expected, count)
+    else:
+        rows = torch.arange(size, device=slopes.device).expand(len(queries), -1)
+        rough = directions.products(slopes)
+    is_whole = rows.shape[1] == size and not directions.inverted_file
+    if expected is not None:
+        rough += expected if is_whole else expected.gather(1, rows.clamp(min=0))
+    unwanted = queries.seen if is_whole else queries.has_seen(rows)
+    rough.masked_fill_(unwanted, -torch.inf)
+    wanted = min(count, rough.shape[1])
+    # Thousands of photos may be equally true to a sentence, and `topk` would take any of them.
+    best = (
+        rough.topk(wanted, sorted=False).indices
+        if expected is None
+        else best_columns(rough, wanted)
+    )
+    best = best.sort(dim=1).values
+    return rows.gather(1, best).masked_fill(unwanted.gather(1, best), NO_ROW)
+
+
+def _looked_up(
+    directions: Directions,
+    inverted_file: InvertedFile,
+    queries: QueryBatch,
+    slopes: Tensor,
+    expected: Tensor | None,
+    count: int,
+) -> tuple[Tensor, Tensor]:
+    """(Q, R) ascending rows, padded with `NO_ROW`, and their products."""
+    table, scope, size = directions.table, queries.scope, len(queries.collection)
+    wanted, hidden = READ_FOR_EACH_LISTED * count + queries.rows.shape[1], None
+    if scope:
+        hidden = scope.kept(table, lambda: _by_entry(directions, ~scope.hidden).log(), 4 * size)
+    lines = []
+    for line, slope in enumerate(slopes):
+        bonus, opened = hidden, PHOTOS_OPENED * size // max(1, scope.count if scope else size)
+        if expected is not None:  # the anchors' best may lie in any bin
+            bonus = expected[line].index_select(0, table.rows.clamp(min=0))
+            bonus, opened = bonus if hidden is None else bonus.add_(hidden), len(table.rows)
+        entries = inverted_file.best(slope, wanted, opened, bonus)
+        if len(entries) < count and opened < len(table.rows):
+            entries = inverted_file.best(slope, wanted, len(table.rows), bonus)
+        products = directions.products(slope[None], table.take_entries("directions", entries))[0]
+        found, rows = _with_copies(queries, table.rows[entries].long())
+        rows, order = rows.sort()
+        lines.append((rows, products[found[order]]))
+    padded = torch.nn.utils.rnn.pad_sequence
+    # One line more, so that there is a column even if nothing was found.
+    listed, scores = ([*part, part[0].new_zeros(1)] for part in zip(*lines, strict=True))
+    return padded(listed, True, NO_ROW)[:-1], padded(scores, True)[:-1]
+
+
+def _by_entry(directions: Directions, chosen: Tensor) -> Tensor:
+    """1 for each entry that has one of the (N,) chosen rows, and else 0."""
+    table = directions.table
+    return torch.zeros(len(table.rows)).index_fill_(0, table.entries[chosen].long(), 1)
+
+
+def _with_copies(queries: QueryBatch, firsts: Tensor) -> tuple[Tensor, Tensor]:
+    """For the first rows of some contents, pairs of a position among those and each of its rows."""
+    contents = torch.from_numpy(queries.collection.contents)
+    lengths = (firsts != NO_ROW).long()
+    repeated = (contents[(firsts + 1).clamp(max=len(contents) - 1)] == contents[firsts]) & (
+        lengths > 0
+    )
+    ends = torch.searchsorted(contents, contents[firsts[repeated]], right=True)
+    lengths[repeated] = ends - firsts[repeated]
+    found = torch.repeat_interleave(lengths)
+    return found, firsts[found] + torch.arange(len(found)) - (lengths.cumsum(0) - lengths)[found]
