@@ -19,7 +19,6 @@ from torch.utils.data import Dataset
 from cbir.categories.taught import drop_unused_memberships
 from cbir.categories.teaching import SAMPLE, RegionName, lesson_of, teach_index
 from cbir.config import build, descriptor_classes, preset_names, search_config
-from cbir.datasets.masks import category_name
 from cbir.errors import CbirError, require_count
 from cbir.indexing import details
 from cbir.indexing.collection import Collection
@@ -61,7 +60,7 @@ from cbir.retrieval.search import DEFAULT_METHOD
 from cbir.retrieval.search_file import SearchFile
 from cbir.retrieval.semantic import Sketch, load_sketch
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
-from cbir.retrieval.semantic.language import new_category
+from cbir.retrieval.semantic.language import category_called, new_category
 from cbir.retrieval.semantic.preparing import prepare_regions
 from cbir.retrieval.semantic.sketch_file import with_name
 from cbir.retrieval.spares import review, spare_rows
@@ -70,7 +69,7 @@ from cbir.sources.folder import Folder
 from cbir.sources.paths import PathName, user_path
 from cbir.sources.source import Source
 from cbir.store import Store, UnwritableIndex
-from cbir.store.categories import categories_edition, drop_category
+from cbir.store.categories import categories_edition, drop_category, read_categories
 from cbir.store.exclusions import LeftOut, amend_excluded, read_left_out
 from cbir.store.given import Remains, given_source, record_origin
 from cbir.store.locating import default_folder, given, given_folder, located, stores_above
@@ -535,13 +534,15 @@ class Index:
         yes: Iterable[RegionName],
         no: Iterable[RegionName] = (),
         *,
+        unmarked: Iterable[RegionName] = (),
         weights: PathName | None = None,
         sample: int = SAMPLE,
     ) -> str:
         """Stores a category in the index, or improves it with more marks. Returns its name.
 
         It is a network like those of `weights`, by default those that the index was given or
-        else `dinov2`. It learns what the category is not from `sample` photos.
+        else `dinov2`. It learns what the category is not from `sample` photos. Any earlier marks
+        on the `unmarked` regions are taken back.
         """
         self.reload_categories()
         photos = LabelledPhotos.of(self.collection)
@@ -550,22 +551,25 @@ class Index:
             raise CbirError(f"{name} is built in; choose another name")
         classifier = RegionClassifier.load(weights or self._setup.weights or "dinov2")
         with suspecting_damage(self.store):
-            lesson = lesson_of(self.files, yes, no)
+            lesson = lesson_of(self.files, yes, no, unmarked)
             teach_index(classifier, name, self.collection, lesson, require_count("sample", sample))
         self.reload_categories()
         return name
 
     def searches_using(self, category: str) -> list[Header]:
         """The listed searches that have the category as a word or as paint."""
-        name, listed = category_name(category), self.listed(passing=-1)
+        name, listed = self._taught_name(category), self.listed(passing=-1)
         asking = (one for one in listed if one.summary.get("about"))
         return [one for one in asking if name in self.reopen(one.id).anchors().categories]
 
     def forget(self, category: str) -> None:
         """Removes a category that was taught. Searches that use it go on without it."""
-        drop_category(self.store.notebook, category_name(category))
+        drop_category(self.store.notebook, self._taught_name(category))
         drop_unused_memberships(self.collection)
         self.reload_categories()
+
+    def _taught_name(self, typed: str) -> str:
+        return category_called(typed, [one.name for one in read_categories(self.store.notebook)])
 
     def reload_categories(self) -> None:
         """Takes in what has been taught or removed since, by anyone."""

@@ -26,12 +26,17 @@ from cbir.training.teaching import taught
 SAMPLE = 200  # photos
 
 RegionName: TypeAlias = tuple[PhotoName, int] | Spot
-Lesson = dict[Spot, bool]
+Lesson = dict[Spot, bool | None]  # None takes a mark back
 
 
-def lesson_of(files: PhotoFiles, yes: Iterable[RegionName], no: Iterable[RegionName]) -> Lesson:
+def lesson_of(
+    files: PhotoFiles,
+    yes: Iterable[RegionName],
+    no: Iterable[RegionName],
+    unmarked: Iterable[RegionName] = (),
+) -> Lesson:
     lesson: Lesson = {}
-    for answer, regions in ((True, yes), (False, no)):
+    for answer, regions in ((True, yes), (False, no), (None, unmarked)):
         for region in regions:
             spot = region if isinstance(region, Spot) else _spot(files, *region)
             if lesson.setdefault(spot, answer) != answer:
@@ -61,11 +66,13 @@ def teach_index(
     while not stored:  # someone else may be teaching the same name
         old = next((one.record for one in taught_categories(collection) if one.name == name), None)
         earlier = old.marks if old and old.stages[MAP] == collection.stages[MAP] else []
-        regraded = _in_collection(collection, lesson.items()).keys()
+        regraded = _in_collection(collection, ((spot, True) for spot in lesson)).keys()
         marks = [
-            mark for mark in earlier if not _in_collection(collection, [mark]).keys() & regraded
+            mark
+            for mark in earlier
+            if mark[0] not in lesson and not _in_collection(collection, [mark]).keys() & regraded
         ]
-        marks += lesson.items()
+        marks += _given(lesson)
         network = _learnt(classifier, name, collection, marks, sample).with_categories([name])
         new = TaughtCategory.of(network, collection, marks).record
         stored = replace_category(collection.store.notebook, old, new, photos)
@@ -91,7 +98,11 @@ def teach_weights(
     index = RegionIndex(source, store, wanted, classifier.features, device, further=naming)
     collection = index.collection
     lesson = lesson_of(PhotoFiles(collection, source), yes, no)
-    return _learnt(classifier, name, collection, lesson.items(), sample)
+    return _learnt(classifier, name, collection, _given(lesson), sample)
+
+
+def _given(lesson: Lesson) -> list[tuple[Spot, bool]]:
+    return [(spot, answer) for spot, answer in lesson.items() if answer is not None]
 
 
 def _learnt(

@@ -12,15 +12,17 @@ from torch import Tensor
 from cbir.errors import CbirError
 from cbir.indexing.collection import Collection
 from cbir.photos.spots import Spot
+from cbir.regions.classifier import THRESHOLD
 from cbir.regions.layout import UNPAINTED, Layout
 from cbir.retrieval.search import Search, Verdict
 from cbir.retrieval.selection import highest
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.language import terms_in
+from cbir.retrieval.semantic.lookalikes import Lookalikes, Outputs, appearances
 from cbir.retrieval.semantic.sentence import Sentence
 from cbir.retrieval.semantic.sketch import DONT_CARE, Composition, Target
 from cbir.retrieval.semantic.things import PaintedThings
-from cbir.retrieval.semantic.words import category_named, plain_words, words_for
+from cbir.retrieval.semantic.words import category_named, plain_words, spelt, words_for
 from cbir.retrieval.words import Words, estimates_words, has_parts, require_words
 
 Describe = Callable[[str], Mapping[str, Tensor]]  # the stages' outputs for a picture's name
@@ -85,7 +87,7 @@ class Anchors:
             self.notes.append(note)
 
     def _without(self, category: str) -> None:
-        self._note(f"the category {plain_words(category)}, which the index no longer has")
+        self._note(f"the category {spelt(category)}, which the index no longer has")
 
     @cached_property
     def _photos(self) -> LabelledPhotos | None:
@@ -125,7 +127,7 @@ class Anchors:
         anchors: list[Anchor] = [PaintedThings(things)] if things else []
         if photos := self._photos:
             sketch = Composition.of(
-                photos, targets, self._search.metric, partial(self._layout, photos)
+                photos, targets, self._search.metric, partial(self._layout, photos, anchors)
             )
             anchors += [sketch] if any(weight for _, _, weight in sketch.targets) else []
         return anchors
@@ -144,21 +146,31 @@ class Anchors:
         for word in others:
             if with_things and not named[word]:
                 cells = torch.tensor([[cell == word for cell in row] for row in target.canvas])
-                things.append((Words(plain_words(word)).text, cells, target.weight / len(others)))
+                things.append(
+                    (
+                        Words(spelt(word).casefold().replace("-", " ")).text,
+                        cells,
+                        target.weight / len(others),
+                    )
+                )
             else:
                 self._without(named[word] or word)
         canvas = [[DONT_CARE if word in others else word for word in row] for row in target.canvas]
         return replace(target, canvas=canvas)
 
-    def _layout(self, photos: LabelledPhotos, target: Target) -> Layout | None:
+    def _layout(self, photos: LabelledPhotos, more: list[Anchor], target: Target) -> Layout | None:
+        """Picked regions that have no category join `more`, to be sought by their look."""
         if isinstance(target.photo, str):
-            cells, memberships = photos.layout_from(self._describe(target.photo))
+            described = self._describe(target.photo)
+            cells, memberships = photos.layout_from(described)
+            outputs: Outputs = {stage: [one] for stage, one in described.items()}.__getitem__
             regions: list[int | None] = [one for one in target.picked if isinstance(one, int)]
         elif (
             isinstance(target.photo, int)
             and (row := self._collection.row_of_id(target.photo)) is not None
         ):
             cells, memberships = photos.layout(row)
+            outputs = partial(self._collection.entries, rows=[row])
             spots = (one for one in target.picked if isinstance(one, Spot))
             regions = [self._collection.region_at(row, spot) for spot in spots]
         else:
@@ -166,8 +178,14 @@ class Anchors:
                 self._note("a photo of its sketch, which is missing")
             return None
         if target.picked:
-            picked = cells.new_tensor([one for one in regions if one is not None])
-            cells = cells.where(torch.isin(cells, picked), UNPAINTED)
+            picked = cells.new_tensor(
+                [n for n in regions if n is not None and n < len(memberships)]
+            )
+            is_named = memberships[picked].amax(dim=1) >= THRESHOLD
+            cells = cells.where(torch.isin(cells, picked[is_named]), UNPAINTED)
+            if not is_named.all():
+                looks = appearances(self._collection, outputs)[picked[~is_named].cpu()]
+                more.append(Lookalikes(looks, target.weight))
         return Layout(cells, memberships)
 
 

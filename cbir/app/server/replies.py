@@ -272,8 +272,19 @@ class Taught(Reply):
     name: str
 
 
+class TaughtMark(BaseModel):
+    photo: int
+    content: str = Field(description="A whole number, too large for JavaScript.")
+    region: int
+    point: tuple[float, float] | None
+    yes: bool
+    path: str | None = Field(description="Null while the photo is missing.")
+
+
 class CategoryUse(Reply):
     searches: list[str] = Field(description="The name or words of each search that uses it.")
+    marks: list[TaughtMark] = Field(description="The regions that taught it.")
+    confusable: str | None = Field(description="Another category that this word means too.")
 
 
 class LeftOut(BaseModel):

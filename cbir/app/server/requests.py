@@ -136,3 +136,6 @@ class RegionMark(Body):
 class Lesson(Body):
     yes: list[RegionMark] = Field(default=[], max_length=MAX_MARKS)
     no: list[RegionMark] = Field(default=[], max_length=MAX_MARKS)
+    unmarked: list[RegionMark] = Field(
+        default=[], max_length=MAX_MARKS, description="Earlier marks to take back."
+    )

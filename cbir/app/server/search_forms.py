@@ -132,7 +132,13 @@ def _boxes(given: list[NewBox], search: Search, session: Session) -> dict[Exampl
 
 
 def _examples(session: Session) -> tuple[list[int], list[str]]:
-    liked = [one for one, grade in session.search.examples.items() if grade == Verdict.RELEVANT]
+    """Those that still count: a later mark may have taken one back."""
+    examples, grades = session.search.examples, session.search.grades()
+    liked = [
+        one
+        for one, grade in examples.items()
+        if (grades.get(one, grade) if isinstance(one, int) else grade) == Verdict.RELEVANT
+    ]
     return session.present(liked), [one for one in liked if isinstance(one, str)]
 
 

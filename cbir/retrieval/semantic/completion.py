@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cbir.errors import CbirError
 from cbir.retrieval.semantic.language import KEYWORDS, parse
-from cbir.retrieval.semantic.words import SYNONYMS, plain_words
+from cbir.retrieval.semantic.words import SYNONYMS, spelt
 
 JOINERS = ("and", "or", "not", "without")
 PLACES = (
@@ -17,7 +17,7 @@ LONGEST_PHRASE = 3  # words
 
 def _offers(categories: Sequence[str]) -> list[str]:
     everyday = [word for name in categories for word in SYNONYMS.get(name, "").split(", ") if word]
-    offers = [*map(plain_words, categories), *JOINERS[:3], *PLACES[:2], *KEYWORDS["RELATION"]]
+    offers = [*map(spelt, categories), *JOINERS[:3], *PLACES[:2], *KEYWORDS["RELATION"]]
     return list(dict.fromkeys([*offers, *JOINERS, *PLACES, *KEYWORDS["AMOUNT"], *everyday]))
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from cbir.datasets.masks import category_name
 from cbir.errors import CbirError
-from cbir.retrieval.semantic.words import plain_words, suggestion, words_for
+from cbir.retrieval.semantic.words import APOSTROPHES, plain_words, suggestion, words_for
 
 MAX_CHARACTERS, MAX_DEPTH = 500, 16
 PLACE_SIDE = 6
@@ -122,7 +122,7 @@ def _mistake(text: str, start: int, end: int, cause: str) -> CbirError:
 def _tokens(text: str, categories: Sequence[str], things: bool) -> Iterator[lark.Token]:
     phrases = _phrases(categories, things)
     longest = max(phrase.count(" ") for phrase in phrases) + 1
-    found = re.finditer(r"""[^\W_]+|(?<!\w)-(?=\w)|[^\w\s"'.!?-]""", text)
+    found = re.finditer(rf"""[^\W_]+|(?<!\w)-(?=\w)|[^\w\s"{APOSTROPHES}.!?-]""", text)
     words = [word for word in found if word[0].casefold() not in ARTICLES]
     while words:
         spans = [" ".join(w[0].casefold() for w in words[:n]) for n in range(1, longest + 1)]
@@ -196,7 +196,7 @@ def parse(text: str, categories: Sequence[str], things: bool = False) -> lark.Tr
     """With `things`, any words that the language does not know are a term too."""
     if len(text) > MAX_CHARACTERS:
         raise CbirError(f"a sentence has at most {MAX_CHARACTERS} characters, not {len(text):,}")
-    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    text = _normalised(text)
     text = OF_THE_FRAME.sub(r"\1", LEAD_IN.sub("", text) if things else text)
     tokens = list(_tokens(text, categories, things))
     parser, depth = _parser().parse_interactive(), 0
@@ -224,10 +224,22 @@ def terms_in(node: lark.Tree | lark.Token, denied: bool = True) -> list[lark.Tok
     return [term for child in node.children for term in terms_in(child, denied)]
 
 
+def category_called(name: str, categories: Sequence[str]) -> str:
+    """The one of `categories` that is typed so, or else the name that a new one would have."""
+    plain = category_name(name)
+    known = (one for one in categories if category_name(one) == plain)
+    words = re.findall(r"\w+(?:'\w+)*", re.sub(f"[{APOSTROPHES}]", "'", _normalised(name).lower()))
+    return next(known, "_".join(words))
+
+
+def _normalised(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def new_category(name: str, categories: Sequence[str]) -> str:
     """The name as a category has it, if a sentence could use that beside `categories`."""
-    category = category_name(name)
-    if not re.fullmatch(r"\w{1,40}", category):
+    category = category_called(name, categories)
+    if not 0 < len(category) <= 40:
         raise CbirError(f"a category's name is up to 40 letters, digits and spaces, not {name!r}")
     with suppress(CbirError):
         if parse(category, [*categories, category]) == category:

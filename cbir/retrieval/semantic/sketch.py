@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from cbir.errors import CbirError, require_count, require_number
 from cbir.indexing.collection import Collection
 from cbir.indexing.photo_files import Hit
 from cbir.photos.spots import Spot
+from cbir.regions.classifier import THRESHOLD
 from cbir.regions.layout import RASTER, UNPAINTED, Layout, resampled
 from cbir.retrieval.semantic.grid import GridMetric
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
@@ -161,6 +163,9 @@ class Composition:
         for target in targets:
             layout = target.layout(layout_of(target), categories, photos.collection.device, ignored)
             brushes = set(target.brushes(categories).values())
+            if target.picked:  # to pick a region of a taught category is to paint with it
+                present = layout.memberships[layout.cells[layout.cells >= 0].unique()] >= THRESHOLD
+                brushes.update(compress(categories, present.any(dim=0).tolist()))
             own = replace(metric, treatment=photos.heeding(brushes, metric.treatment))
             if target.regions and isinstance(own, RegionMetric):
                 own = replace(own, regions=target.regions)

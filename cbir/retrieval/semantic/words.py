@@ -1,10 +1,12 @@
 """The everyday words for the categories."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from cbir.errors import CbirError
 
+APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 SYNONYMS = {
     "brick": "brickwork, stonework, masonry, cobbles, cobblestone, tile, brick wall, stone wall",
     "cloud": "cloudy, overcast, cloudy sky",
@@ -38,8 +40,19 @@ def words_for(categories: Sequence[str], everyday: bool = True) -> dict[str, str
     return plurals | words
 
 
+def confusable_with(name: str, categories: Sequence[str]) -> str | None:
+    """For a new name, a category whose singular or plural it is."""
+    own = words_for([name], everyday=False).keys() if name not in categories else set()
+    return next((one for one in categories if own & words_for([one], everyday=False).keys()), None)
+
+
 def plain_words(text: str) -> str:
-    return " ".join(text.casefold().replace("_", " ").replace("-", " ").split())
+    """As a sentence is read: without case, hyphens or apostrophes."""
+    return " ".join(re.sub(f"[-_{APOSTROPHES}]", " ", text.casefold()).split())
+
+
+def spelt(category: str) -> str:
+    return category.replace("_", " ")
 
 
 def suggestion(word: str, known: Iterable[str], categories: Sequence[str]) -> str:

@@ -35,6 +35,8 @@ def test_find(colours, visit):
     assert all(name.startswith("red/") for name in names(page, "#round")[: 20 - len(reds)])
     assert names(page, "#tray") == reds[::-1]
     assert list(stored(colours, page)["grades"].values()).count("irrelevant") == 20 - len(reds)
+    expect(page.get_by_label("Method")).to_be_hidden()
+    page.get_by_text("How it searches").click()
     expect(page.locator("#feedback button")).to_contain_text(["Color layout", "Edge histogram"])
     expect(page.locator("#feedback-note")).to_be_hidden()
 

@@ -1,9 +1,13 @@
+export const NO_TOKEN = 401;
+export const NOT_FOUND = 404;
+export const STALE = 409;
+
 /** The server said no, or is gone. Its message is for the person to read. */
 export class Refusal extends Error {
   constructor(message, status = 0) {
     super(message);
     this.status = status;
-    this.mayPass = [0, 401, 503].includes(status); // the server is away, or has just restarted
+    this.mayPass = [0, NO_TOKEN, 503].includes(status); // the server is away, or has just restarted
   }
 }
 

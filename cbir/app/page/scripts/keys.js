@@ -13,7 +13,7 @@ const BUTTONS = {
 const ARROW_TARGETS = { find: "#round .face", map: "#map-frame", paint: "#canvas", inspect: "#specimen path", copies: "#copy-groups button" };
 
 function onKey(event) {
-  const typing = event.target.matches("input:not([type]), select");
+  const typing = event.target.matches("input:not([type])");
   if (!state.view || typing || event.defaultPrevented || document.querySelector("dialog[open]")) return;
   const undoing = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z" && !event.repeat;
   const key = undoing ? (event.shiftKey ? "r" : "u") : plainKey(event);
@@ -23,7 +23,7 @@ function onKey(event) {
   else if (key === "/") byId("words").focus();
   else if (key === "f") byId("open-filter").click();
   else if (key === "?") byId("keys").showModal();
-  else if (key && ARROWS[event.key] && !event.target.matches("input")) {
+  else if (key && ARROWS[event.key] && !event.target.matches("input, select")) {
     document.querySelector(ARROW_TARGETS[state.view])?.focus();
   } else return;
   event.preventDefault();

@@ -26,13 +26,14 @@ import { setUpNotes } from "./notes.js";
 import { adopt } from "./paint/sketch.js";
 import { setUpPaint } from "./paint/view.js";
 import { ignoreRepeatedPresses } from "./presses.js";
-import { reloadSearch } from "./search.js";
+import { reloadSearch, resumeMarks } from "./search.js";
 import { state, watch } from "./state.js";
 import { followStatus, refreshStatus } from "./status.js";
 import { setUpViewer } from "./viewer.js";
 
 takeToken();
 watch(adopt);
+watch(({ search }) => resumeMarks(search.id));
 tellRefusals();
 drawIcons();
 ignoreRepeatedPresses();

@@ -1,5 +1,6 @@
 // Shows the view and the search that the address names.
 
+import { NOT_FOUND } from "./api.js";
 import { byId } from "./dom.js";
 import { tell } from "./messages.js";
 import { openSearch, startSearch } from "./search.js";
@@ -8,12 +9,13 @@ import { prose } from "./text.js";
 
 export const VIEWS = ["find", "map", "paint", "inspect", "copies"];
 const NEED_REGIONS = ["paint", "inspect"];
-const NOT_FOUND = 404;
+
+const hasMaps = () => Object.keys(state.status.maps).length > 0; // the largest indexes have none
 
 export async function followAddress() {
   if (!state.status?.edition) return;
   const { search, view: named } = place();
-  const view = VIEWS.includes(named) ? named : "find";
+  const view = VIEWS.includes(named) && (named !== "map" || hasMaps()) ? named : "find";
   if (!search) return startSearch({}, { view, replace: true });
   if (search !== state.search?.id) {
     try {
@@ -37,6 +39,7 @@ function draw({ view, status, search }) {
   byId("waiting").hidden = true;
   for (const name of VIEWS) byId(name).hidden = !showing(name);
   for (const tab of byId("views").children) tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
+  byId("views").querySelector("[data-view=map]").hidden = !hasMaps();
   byId("no-regions").hidden = showing(view);
   byId("no-regions-text").replaceChildren(...prose(status.no_regions ?? ""));
 }

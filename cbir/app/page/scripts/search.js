@@ -1,15 +1,30 @@
 // Changes to the open search. They go to the server one at a time, in order.
 
-import { Refusal, get, request } from "./api.js";
+import { Refusal, STALE, get, request } from "./api.js";
+import { whenChanged } from "./dom.js";
 import { tell, whileBusy } from "./messages.js";
 import { go, state, update } from "./state.js";
 import { counted } from "./text.js";
 
 export const GRADE_KEYS = { s: "skipped", x: "irrelevant" };
-const STALE = 409;
+const RETRY_MS = 2000;
 
 let queue = Promise.resolve();
-const unsent = new Map(); // marks that show at once, before the server has them
+let unsent = new Map(); // the open search's marks that show at once, before the server has them
+let retry;
+
+const unsentKey = (id) => `marks ${id}`;
+
+function keepUnsent(id = state.search.id, marks = unsent) {
+  if (marks.size) localStorage.setItem(unsentKey(id), JSON.stringify([...marks]));
+  else localStorage.removeItem(unsentKey(id));
+}
+
+/** Takes up any marks that were left unsent when this search was last open. */
+export const resumeMarks = whenChanged((id) => {
+  unsent = new Map(JSON.parse(localStorage.getItem(unsentKey(id))));
+  if (unsent.size) sendUnsent();
+});
 
 function inTurn(work) {
   const done = queue.then(work);
@@ -54,7 +69,7 @@ export const step = (way) =>
 /** The round may take in other photos before this has its turn, and those get no grade. */
 export function nextRound(rest, check) {
   const seen = state.search.shown.map(({ id }) => id);
-  return change((path, revision) => request("POST", `${path}/next`, { revision, rest, seen, check }));
+  return sendUnsent().then(() => change((path, revision) => request("POST", `${path}/next`, { revision, rest, seen, check })));
 }
 
 export const accept = (photos, wrong) => change((path, revision) => request("POST", `${path}/accept`, { revision, photos, wrong }), { harmless: true });
@@ -94,22 +109,40 @@ export const resumeFrom = (file) =>
     go({ view: "find", search: state.search.id });
   });
 
-export function gradeOf(id) {
-  if (unsent.has(id)) return unsent.get(id).grade;
+export const gradeOf = (id) => (unsent.has(id) ? unsent.get(id).grade : storedGrade(id));
+
+function storedGrade(id) {
   const { grades, examples } = state.search;
   return grades[id] ?? (examples.some((photo) => photo.id === id) ? "relevant" : null);
 }
 
-/** A grade of null takes theirs back. */
-export async function setGrade(ids, grade) {
-  const mark = { grade };
+/** A grade of null takes theirs back. With `only`, a photo must have that grade when its turn comes. */
+export function setGrade(ids, grade, only = undefined) {
+  const mark = { grade, only };
   for (const id of ids) unsent.set(id, mark);
+  keepUnsent();
   update();
+  return sendUnsent();
+}
+
+/** A mark that cannot be sent for now stays, also through a reload, and is sent again. */
+async function sendUnsent() {
+  clearTimeout(retry);
+  const [marks, search] = [unsent, state.search.id];
+  let sent = [];
   try {
-    const marks = Object.fromEntries(ids.map((id) => [id, grade]));
-    await change((path, revision) => request("POST", `${path}/marks`, { revision, marks }), { harmless: true });
+    const send = (path, revision) => {
+      sent = [...marks];
+      const due = sent.filter(([id, { only }]) => only === undefined || only === storedGrade(id));
+      return due.length ? request("POST", `${path}/marks`, { revision, marks: Object.fromEntries(due.map(([id, { grade }]) => [id, grade])) }) : state.search;
+    };
+    await change(send, { harmless: true });
+  } catch (error) {
+    if (error.mayPass) [sent, retry] = [[], setTimeout(() => sendUnsent().catch(() => {}), RETRY_MS)];
+    throw error;
   } finally {
-    for (const id of ids) if (unsent.get(id) === mark) unsent.delete(id);
+    for (const [id, mark] of sent) if (marks.get(id) === mark) marks.delete(id);
+    keepUnsent(search, marks);
     update();
   }
 }

@@ -30,6 +30,10 @@ export const usableCategories = () => state.status.categories.filter((category) 
 
 export const colourOf = (name) => state.status.categories.find((category) => category.name === name)?.colour;
 
+/** Whether a search has a query, or has left its first round. */
+export const hasBegun = ({ round, text, where, carried, examples, pictures, targets }) =>
+  Boolean(round > 1 || text || where || carried || examples.length || pictures.length || targets.length);
+
 /** What was found and what is on show, each once. */
 export function photosAtHand() {
   const photos = [...state.search.found, ...state.search.shown];

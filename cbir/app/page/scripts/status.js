@@ -1,6 +1,6 @@
 // How far indexing has come. The server is asked again only while it is at work.
 
-import { Refusal, coalesced, get, request } from "./api.js";
+import { NO_TOKEN, Refusal, coalesced, get, request } from "./api.js";
 import { byId } from "./dom.js";
 import { tell } from "./messages.js";
 import { reloadSearch } from "./search.js";
@@ -14,13 +14,13 @@ let onReady;
 let rescanning = false;
 
 function progressText({ task, done, total }) {
+  if (task === "Preparing searches" || (task === "Describing" && done === total)) return "Preparing searches";
   if (task !== "Describing") return "Looking through the folder";
-  if (done === total) return "Arranging the maps";
   return `Described ${done.toLocaleString("en")} of ${counted(total, "photo")}`;
 }
 
-function drawWaiting(problem) {
-  byId("waiting-title").textContent = problem ? "This folder cannot be searched" : "Opening your photos";
+function drawWaiting(problem, title = "This folder cannot be searched") {
+  byId("waiting-title").textContent = problem ? title : "Opening your photos";
   byId("waiting-text").replaceChildren(...prose(problem ?? "You can search as soon as the first few are described."));
   byId("waiting-retry").hidden = !problem;
 }
@@ -68,9 +68,14 @@ async function refresh() {
 export const refreshStatus = coalesced(() =>
   refresh().catch((error) => {
     if (!(error instanceof Refusal)) throw error;
+    if (state.status?.indexing.running && error.status !== NO_TOKEN) {
+      timer = setTimeout(refreshStatus, POLL_MS);
+      byId("indexing-text").replaceChildren(...prose(error.message));
+      return;
+    }
     byId("indexing").hidden = true;
     if (state.search) throw error;
-    drawWaiting(error.message);
+    drawWaiting(error.message, error.status === NO_TOKEN ? "This address is out of date" : undefined);
   }),
 );
 

@@ -63,7 +63,8 @@ export function photoGrid(grid, { inTray = false, heading = () => null, grading 
   arrowKeys(grid, ".face", () => columnsOf(grid));
   watch(showGrades);
   return whenChanged((photos) => {
-    const hadFocus = grid.contains(document.activeElement);
+    const focused = document.activeElement?.closest(".tile");
+    const position = [...made.values()].indexOf(focused);
     const earlier = new Map(made);
     current = photos;
     made.clear();
@@ -75,7 +76,11 @@ export function photoGrid(grid, { inTray = false, heading = () => null, grading 
     }
     grid.replaceChildren(...[...made.values()].flatMap((node, at) => [heading(photos[at], photos[at - 1]), node].filter(Boolean)));
     showGrades();
-    if (hadFocus) grid.querySelector(".face")?.focus({ preventScroll: true });
+    // The focus stays with its photo, or else where that was, unless all the photos are new.
+    const nodes = [...made.values()];
+    const isNew = ![...made.keys()].some((key) => earlier.has(key));
+    const next = nodes.includes(focused) ? focused : nodes.at(isNew ? 0 : Math.min(position, nodes.length - 1));
+    if (position >= 0) next?.firstChild.focus({ preventScroll: true });
   });
 }
 

@@ -9,19 +9,23 @@ from cbir.app.server.replies import (
     FilterInWords,
     Reply,
     Taught,
+    TaughtMark,
     as_pattern,
     escaped,
 )
 from cbir.app.server.requests import Lesson, Name, RegionMark
 from cbir.categories.teaching import RegionName
 from cbir.errors import CbirError
+from cbir.indexing.collection import Collection
 from cbir.photos.spots import Spot
 from cbir.retrieval.filtering.reading import reading_of
 from cbir.retrieval.semantic.completion import completions
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
-from cbir.retrieval.semantic.language import MAX_CHARACTERS, parse
+from cbir.retrieval.semantic.language import MAX_CHARACTERS, category_called, parse
 from cbir.retrieval.semantic.reading import is_plainly_a_sentence
+from cbir.retrieval.semantic.words import confusable_with
 from cbir.retrieval.words import has_parts
+from cbir.store.categories import read_categories
 
 router = APIRouter(tags=["categories"])
 
@@ -56,8 +60,8 @@ def complete(
 @router.post("/categories/{name}")
 def teach(name: Name, lesson: Lesson, library: TheLibrary, snapshot: TheSnapshot) -> Taught:
     """Teaches a category from marked regions, and from any that taught it before."""
-    yes, no = ([_region(one) for one in marks] for marks in (lesson.yes, lesson.no))
-    taught = snapshot.index.teach(name, yes, no)
+    yes, no, unmarked = ([*map(_region, one)] for one in (lesson.yes, lesson.no, lesson.unmarked))
+    taught = snapshot.index.teach(name, yes, no, unmarked=unmarked)
     library.label_meanwhile(snapshot)
     return Taught(name=taught)
 
@@ -70,9 +74,23 @@ def _region(mark: RegionMark) -> RegionName:
 
 @router.get("/categories/{name}")
 def use(name: Name, snapshot: TheSnapshot) -> CategoryUse:
-    """The searches that would go on without the category if it were removed."""
-    using = snapshot.index.searches_using(name)
-    return CategoryUse(searches=[one.name or one.summary["about"] for one in using])
+    """A category's marks, and the searches that would go on without it if it were removed."""
+    using, collection = snapshot.index.searches_using(name), snapshot.collection
+    taught = {one.name: one.marks for one in read_categories(collection.store.notebook)}
+    categories = [*LabelledPhotos.of(collection).categories, *taught]
+    name = category_called(name, categories)
+    return CategoryUse(
+        searches=[one.name or one.summary["about"] for one in using],
+        marks=[_shown_mark(collection, *mark) for mark in taught.get(name, ())],
+        confusable=confusable_with(name, categories),
+    )
+
+
+def _shown_mark(collection: Collection, spot: Spot, yes: bool) -> TaughtMark:
+    row = collection.row_of_id(spot.photo)
+    path = None if row is None else escaped(collection.path(row))
+    fields = spot._asdict() | {"content": str(spot.content), "yes": yes, "path": path}
+    return TaughtMark.model_validate(fields)
 
 
 @router.delete("/categories/{name}")

@@ -4,7 +4,7 @@ import { coalesced, get } from "../api.js";
 import { byId, element, styled, whenChanged } from "../dom.js";
 import { drawHeat } from "../heat.js";
 import { showing } from "../navigation.js";
-import { go, state, watch } from "../state.js";
+import { go, state, update, watch } from "../state.js";
 import { percent, titled } from "../text.js";
 
 const card = (name) =>
@@ -25,8 +25,9 @@ const drawMaps = coalesced(async () => {
 export function setUpFeedback() {
   const showCards = whenChanged((names) => byId("feedback").replaceChildren(...names.map(card)));
   const refresh = whenChanged(drawMaps);
+  byId("workings").ontoggle = () => update();
   watch(({ search, status }) => {
-    if (!showing("find")) return;
+    if (!showing("find") || !byId("workings").open) return;
     showCards(Object.keys(status.maps));
     for (const node of byId("feedback").children) {
       const share = search.weights[node.dataset.descriptor] ?? 0;

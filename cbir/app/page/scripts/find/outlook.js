@@ -4,7 +4,7 @@ import { coalesced, get } from "../api.js";
 import { byId, whenChanged } from "../dom.js";
 import { showing } from "../navigation.js";
 import { gradeOf } from "../search.js";
-import { state, update, watch } from "../state.js";
+import { hasBegun, state, update, watch } from "../state.js";
 import { counted } from "../text.js";
 
 const PHOTOS_IN_A_CHECK = 100;
@@ -44,6 +44,11 @@ function roundNote({ estimate: { done, found, check }, has_good_match: anyGood }
   return text && !anyGood && (round === 1 || !found) ? "Nothing matches well. These are only the nearest." : "";
 }
 
+function welcome(search, { no_words: noWords }) {
+  if (hasBegun(search)) return "";
+  return `${noWords ? "Drop a picture here" : "Type what you are looking for"}, or mark any photos that are close and go to the next round.`;
+}
+
 function showWhereGoodMatchesEnd({ probabilities, good }, search) {
   const tiles = [...byId("round").children];
   const last = search.checking ? -1 : tiles.findLastIndex((tile) => probabilities[tile.dataset.id] >= good);
@@ -54,7 +59,7 @@ function draw({ search, status }) {
   const known = !status.indexing.running && current()?.has_query && current();
   if (!known && outlook?.search === search.id && !current()) return; // the next is on its way
   byId("outlook").hidden = !known;
-  byId("round-note").textContent = known ? roundNote(known, search) : "";
+  byId("round-note").textContent = welcome(search, status) || (known ? roundNote(known, search) : "");
   showWhereGoodMatchesEnd(known || { probabilities: {} }, search);
   if (!known) return;
   const { estimate, sure, doubts } = known;

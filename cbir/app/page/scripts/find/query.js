@@ -7,6 +7,7 @@ import { patternText, periodText, positionText } from "../library/details.js";
 import { configure } from "../search.js";
 import { photoAddress, pictureAddress, state, watch } from "../state.js";
 import { openPicture, openViewer } from "../viewer.js";
+import { choosePictures } from "./pictures.js";
 
 const chip = (label, without, before, after) =>
   element("span", { class: "chip" }, before, element("span", {}, label), after, iconButton("close", `Remove: ${label}`, () => configure(without)));
@@ -51,6 +52,7 @@ function chips({ examples, pictures, boxed, where, text, sketched, carried, filt
     ...pictures.map((name) =>
       chip(partOf(name) ? "Part of your picture" : "Your picture", { pictures: except(pictures, name) }, enlarging(pictureAddress(name), () => openPicture(name))),
     ),
+    pictures.length > 0 && iconButton("plus", "Add another picture", () => choosePictures(true)),
     where && chip(where, { where: "" }, null, hasWords && !text && otherReading("Read as a phrase", { where: "", text: where })),
     text && chip(`“${text}”`, { text: "" }, null, !where && asSentence(text)),
     sketched && chip("Your sketch", { targets: [] }),

@@ -6,6 +6,8 @@ import { titled } from "../text.js";
 import { photoGrid } from "../tiles.js";
 import { checkGoesOn } from "./outlook.js";
 
+const CLICK = matchMedia("(hover: none)").matches ? "Tap" : "Click";
+
 const shownWith = (grade) => state.search.shown.map(({ id }) => id).filter((id) => gradeOf(id) === grade);
 const allMarked = () => !shownWith(null).length && shownWith("relevant").length > 0;
 
@@ -14,7 +16,7 @@ function hint({ shown, found }) {
   const rest = shownWith(null).length + shownWith("irrelevant").length;
   if (!shown.length) return "";
   if (relevant) return `${relevant} relevant${rest ? `; ${rest} will count as irrelevant` : ""}.`;
-  return found.length ? "Click the photos that you want." : "Click any that are close; if none is, go on.";
+  return found.length ? `${CLICK} the photos that you want.` : `${CLICK} any that are close; if none is, go on.`;
 }
 
 function whyEmpty({ stale, passing, filter }) {
@@ -23,7 +25,7 @@ function whyEmpty({ stale, passing, filter }) {
   return `You have seen every photo${isFiltered(filter) ? " that passes the filter" : ""}`;
 }
 
-const markAll = () => (allMarked() ? setGrade(shownWith("relevant"), null) : setGrade(shownWith(null), "relevant"));
+const markAll = () => (allMarked() ? setGrade(shownWith("relevant"), null, "relevant") : setGrade(shownWith(null), "relevant", null));
 
 export function setUpRound() {
   const showPhotos = photoGrid(byId("round"));

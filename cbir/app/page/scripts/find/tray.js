@@ -10,7 +10,9 @@ function note({ found, lost }) {
 
 export function setUpTray() {
   const show = photoGrid(byId("tray"), { inTray: true });
+  byId("to-found").onclick = () => byId("tray").closest("section").scrollIntoView();
   watch(({ search }) => {
+    byId("to-found").textContent = `Found ${search.found.length}`;
     show(search.found.toReversed());
     byId("found-count").textContent = search.found.length || "";
     byId("review").hidden = !search.found.length && search.round === 1;

@@ -9,11 +9,14 @@ import { state, update } from "../state.js";
 import { refreshStatus } from "../status.js";
 import { counted, spaced } from "../text.js";
 import { legendEntry } from "./legend.js";
+import { drawTaughtMarks } from "./taught-marks.js";
 
 const SEARCHES_NAMED = 3;
 
 let teaching = false;
 let lessons = 0;
+let improving = null; // the category whose marks are on show
+let askedAbout = null;
 
 const categoryPath = (name) => `/categories/${encodeURIComponent(name)}`;
 
@@ -42,22 +45,43 @@ const marked = (answer) =>
     .filter(([, given]) => given === answer)
     .map(([key]) => JSON.parse(key));
 
-async function teach(event) {
-  event.preventDefault();
+async function whileTeaching(work) {
   teaching = true;
   update();
   try {
-    const sent = marks();
-    const path = categoryPath(byId("category-name").value.replace(/[./\\]/g, " "));
-    const { name } = await whileBusy(request("POST", path, { yes: marked("yes"), no: marked("no") }));
-    await refreshStatus();
-    lessons += 1;
-    setMarks(Object.fromEntries(Object.entries(marks()).filter(([key, answer]) => sent[key] !== answer)));
-    tell(`“${spaced(name)}” is now a brush and a word. Mark more regions to improve it.`);
+    return await whileBusy(work());
   } finally {
     teaching = false;
     update();
   }
+}
+
+async function send(name, lesson) {
+  const reply = await request("POST", categoryPath(name), lesson);
+  await refreshStatus();
+  lessons += 1;
+  if (improving === reply.name) await showMarks(improving);
+  return reply.name;
+}
+
+async function teach() {
+  const typed = byId("category-name").value.replace(/[./\\]/g, " ");
+  const { confusable } = await get(categoryPath(typed));
+  if (confusable && askedAbout !== typed) {
+    askedAbout = typed;
+    return tell(`“${typed}” already means the category “${spaced(confusable)}”. Change the name, or press Teach again to make it one of its own.`);
+  }
+  const sent = marks();
+  const name = await send(typed, { yes: marked("yes"), no: marked("no") });
+  setMarks(Object.fromEntries(Object.entries(marks()).filter(([key, answer]) => sent[key] !== answer)));
+  tell(`“${spaced(name)}” is now a brush and a word. Mark more regions to improve it.`);
+}
+
+async function showMarks(name) {
+  improving = name;
+  const { marks: taughtBy } = await get(categoryPath(name));
+  if (improving === name) drawTaughtMarks(taughtBy, (mark) => teaching || whileTeaching(() => send(name, { unmarked: [mark] })));
+  update();
 }
 
 function taughtEntry({ name, marks: count, usable }) {
@@ -73,6 +97,7 @@ function taughtEntry({ name, marks: count, usable }) {
   const improve = () => {
     byId("category-name").value = spaced(name);
     tell(`Mark what “${spaced(name)}” misses or gets wrong, and teach it again.`);
+    return showMarks(name);
   };
   return legendEntry(
     name,
@@ -94,10 +119,14 @@ export function drawLesson() {
   byId("clear-lesson").hidden = teaching || !(yes + no);
   byId("teach").disabled = teaching || !(yes + no);
   showTaught(state.status.categories.filter((category) => category.marks !== null));
+  byId("taught-marks").hidden = !state.status.categories.some(({ name }) => name === improving);
   return lessons;
 }
 
 export function setUpLesson() {
-  byId("lesson").onsubmit = teach;
+  byId("lesson").onsubmit = (event) => {
+    event.preventDefault();
+    return whileTeaching(teach);
+  };
   byId("clear-lesson").onclick = () => setMarks({});
 }

@@ -1,6 +1,7 @@
-import { get } from "../api.js";
+import { NOT_FOUND, get } from "../api.js";
 import { byId, element, styled, whenChanged } from "../dom.js";
 import { icon } from "../icons.js";
+import { tell } from "../messages.js";
 import { showing } from "../navigation.js";
 import { regionPicture } from "../regions.js";
 import { go, photosAtHand, place, watch } from "../state.js";
@@ -32,11 +33,15 @@ const showPhoto = whenChanged(async ([id]) => {
   const image = element("img", { alt: "" });
   specimen.replaceChildren(image);
   if (!id) return;
+  const found = await get(`/photos/${id}/regions`).catch((error) => {
+    if (error.status !== NOT_FOUND || !place().photo) throw error;
+    tell("That photo is no longer in the folder.");
+    go({ photo: null }, { replace: true });
+  });
+  if (!found || !image.isConnected) return;
   showLarge(image, id).then(({ path, problem }) => {
     if (image.isConnected) byId("inspected").textContent = problem ? `${path} ${problem}` : path;
   });
-  const found = await get(`/photos/${id}/regions`);
-  if (!image.isConnected) return;
   const picture = regionPicture(found, (number) => cycleMark(inspected, number));
   for (const entering of ["pointerover", "focusin"]) {
     picture.addEventListener(entering, ({ target: { dataset } }) => {

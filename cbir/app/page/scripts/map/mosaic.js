@@ -42,14 +42,14 @@ export function drawMosaic({ side, row, column, labels, counts, relevance }) {
   units = next;
 }
 
-/** Shows the chosen unit, and the marks on the labels. Returns that unit's label. */
+/** Shows the chosen unit, and the marks on the labels. Returns that unit's label, if it lies there. */
 export function markMosaic(chosen) {
   let label = null;
   for (const node of units.values()) {
     const isChosen = node.classList.toggle("chosen", Number(node.dataset.unit) === chosen);
     const relevant = !node.classList.contains("empty") && gradeOf(Number(node.dataset.id)) === "relevant";
     showGrade(node, relevant ? "relevant" : null);
-    if (isChosen) label = Number(node.dataset.id);
+    if (isChosen && !node.classList.contains("empty")) label = Number(node.dataset.id);
   }
   return label;
 }

@@ -17,21 +17,33 @@ export function unitPanel() {
   let photos = [];
   let offset = 0; // photos whose files have gone are left out, so this is not their number
 
+  function failed(error) {
+    if (!photos.length) byId("unit-title").textContent = "This unit could not be shown";
+    byId("unit-more").textContent = "Try again";
+    byId("unit-more").hidden = false;
+    throw error;
+  }
+
   const loadMore = coalesced(async () => {
     const asked = path;
     const before = photos;
-    const reply = asked && (await get(asked, { offset, count: PART, search: state.search.id }));
+    const reply = asked && (await get(asked, { offset, count: PART, search: state.search.id }).catch(failed));
     if (!reply || before !== photos) return;
     offset += PART;
     photos = [...photos, ...reply.photos];
     showPhotos(photos);
     byId("unit-title").textContent = reply.total ? `${counted(reply.total, "photo")} in this unit` : "An empty unit";
     byId("unit-note").textContent = reply.total ? HOW : EMPTY;
+    byId("unit-more").textContent = "Show more";
     byId("unit-more").hidden = offset >= reply.total;
   });
 
   byId("unit-more").onclick = loadMore;
   return whenChanged(([chosen]) => {
+    if (path !== chosen) {
+      showPhotos([]);
+      byId("unit").closest(".panel").scrollTop = 0;
+    }
     path = chosen;
     [photos, offset] = [[], 0];
     loadMore();

@@ -94,6 +94,7 @@ function draw() {
 function choose(point) {
   chosen = middleOf(cellOf(point, level().side), level().side);
   draw();
+  byId("unit-title").scrollIntoView({ block: "nearest" });
 }
 
 function zoomBy(factor) {
@@ -110,8 +111,10 @@ function onKey(event) {
     chosen = middleOf([column + across, row + down], side);
     camera.reveal(chosen, 1 / side);
   } else if (event.key === "Enter") zoomBy(2);
-  else if (event.key === " " && markMosaic(chosenUnit())) event.repeat || toggleGrade(markMosaic(chosenUnit()));
-  else return;
+  else if (event.key === " ") {
+    const label = markMosaic(chosenUnit());
+    if (label && !event.repeat) toggleGrade(label);
+  } else return;
   event.preventDefault();
 }
 

@@ -32,6 +32,7 @@ export function followBrush(brush) {
   const radius = () => (0.4 + 0.6 * byId("brush-size").value) / SIDE;
   let point = [0.5, 0.5];
   let pressed = false;
+  let beforeStroke;
 
   function dab([x, y]) {
     const { cells } = target();
@@ -59,15 +60,26 @@ export function followBrush(brush) {
     return [clamp((clientX - box.left) / box.width, 0, 1), clamp((clientY - box.top) / box.height, 0, 1)];
   }
 
+  /** A second finger means a pinch, and so the first did not mean to paint. */
+  function takeBackStroke() {
+    if (!pressed) return;
+    pressed = false;
+    target().cells = beforeStroke;
+    changed();
+  }
+
   canvas.onpointerdown = (event) => {
     if (event.button) return;
+    if (!event.isPrimary) return takeBackStroke();
     canvas.setPointerCapture(event.pointerId);
+    beforeStroke = [...target().cells];
     pressed = true;
     beginGesture();
     point = pointOf(event);
     moveTo(point, true);
   };
   canvas.onpointermove = (event) => moveTo(pointOf(event), pressed);
+  canvas.onpointercancel = takeBackStroke;
   canvas.onlostpointercapture = () => (pressed = false);
   canvas.onpointerleave = canvas.onblur = () => (cursor.hidden = true);
   canvas.onfocus = () => moveTo(point, false);

@@ -1,6 +1,6 @@
 // The sketch as it is being painted. Until the server has it, the browser keeps it as a draft.
 
-import { Refusal, coalesced } from "../api.js";
+import { Refusal, STALE, coalesced } from "../api.js";
 import { configure } from "../search.js";
 import { state, update } from "../state.js";
 
@@ -33,6 +33,8 @@ function forServer({ photo, absent, regions, cells, weight }) {
   return { photo: photo?.id, absent, regions, canvas, weight };
 }
 
+export const targetsForServer = () => sketch.targets.filter((one) => !isBlank(one)).map(forServer);
+
 /** The API allows a coarser canvas, which is stretched. */
 function fromServer({ canvas, ...rest }) {
   const rows = canvas.map((row) => row.trim().split(/\s+/));
@@ -46,9 +48,9 @@ const send = coalesced(async () => {
   clearTimeout(retry);
   const [id, sent, during, draft] = [searchId, edits, gesture, localStorage.getItem(draftKey())];
   if (!sent) return;
-  const targets = sketch.targets.filter((one) => !isBlank(one)).map(forServer);
+  const targets = targetsForServer();
   const settings = (search) => {
-    if (signature(search) !== base) throw new Refusal(CONFLICT, 409);
+    if (signature(search) !== base) throw new Refusal(CONFLICT, STALE);
     return { targets, continues: savedGesture === `${during} ${search.revision}` };
   };
   try {

@@ -18,6 +18,8 @@ function targetButton(_, at) {
 
 const showTargets = whenChanged((count) => byId("targets").replaceChildren(...Array.from({ length: count }, targetButton)));
 
+const revealTarget = whenChanged(([at]) => byId("targets").children[at].scrollIntoView({ block: "nearest", inline: "nearest" }));
+
 function drawTargets() {
   showTargets(sketch.targets.length);
   sketch.targets.forEach(({ photo, cells, weight }, at) => {
@@ -29,6 +31,7 @@ function drawTargets() {
     styled(button.firstChild, { "background-image": photo ? `url("${photoAddress(photo.id)}")` : "none" });
     drawCells(button.firstChild, cells);
   });
+  revealTarget([sketch.active, sketch.targets.length]);
 }
 
 const showWeight = whenChanged(([, weight]) => {
