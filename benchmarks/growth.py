@@ -16,8 +16,8 @@ from benchmarks.large_index import PHOTOS_PER_SHARD, grey_thumbnail, mixed, phot
 from cbir.api import Index
 from cbir.photos.details import Details
 from cbir.photos.thumbnails import THUMBNAIL
-from cbir.retrieval.duplicates.outlines import SIDE
 from cbir.retrieval.duplicates.ledger import Ledger
+from cbir.retrieval.duplicates.outlines import SIDE
 from cbir.sources.items import Photo
 from cbir.store.copies import OUTLINES_STAGE
 from cbir.store.details import put_details
@@ -41,7 +41,9 @@ def grown(bench: Bench, count: int, folder: Path) -> None:
     with index.store.writing() as catalogue:
         files = zip(paths, map(index.source.stamp, paths), contents.tolist(), strict=True)
         put_photos(catalogue, (Photo(0, path, stamp, c, c) for path, stamp, c in files if stamp))
-        put_details(catalogue, dict.fromkeys(range(REAL + 1, count + 1), Details(width=1, height=1)))
+        put_details(
+            catalogue, dict.fromkeys(range(REAL + 1, count + 1), Details(width=1, height=1))
+        )
         for rows in torch.arange(len(contents)).split(PHOTOS_PER_SHARD):
             for name in real.descriptors:
                 block = mixed(real.vectors(name), rows).numpy()

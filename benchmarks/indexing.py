@@ -17,9 +17,9 @@ from benchmarks.bench import Bench, Row, timed
 from benchmarks.descriptors import decode, same_shape_batches
 from cbir.api import Index
 from cbir.models import siglip
-from cbir.models.downloads import downloaded
 from cbir.models.backbone import DINOV2, Backbone
 from cbir.models.devices import fast_dtype
+from cbir.models.downloads import downloaded
 from cbir.models.pretrained import timm_network
 
 BATCH_SIZE = 32

@@ -109,7 +109,7 @@ def _svm_search(index: faiss.Index, vectors: np.ndarray, task: Search) -> tuple[
 
 
 def exquisitor(file: Path, tasks: list[Search], seconds: float) -> tuple[float, float, int]:
-    """The median round, the share missed, and the lists opened: the fewest that use up `seconds`."""
+    """The median round, the share missed, and the fewest lists that use up `seconds`."""
     index = _ivf_pq(file)
     search: Callable[[Search], tuple[float, float]] = partial(
         _svm_search, index, np.load(file, mmap_mode="r")

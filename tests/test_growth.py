@@ -26,7 +26,8 @@ def large(monkeypatch):
     monkeypatch.setattr(inverted_file, "PHOTOS_PER_BIN", 100)
     monkeypatch.setattr(shortlist, "PHOTOS_OPENED", 2000)
     monkeypatch.setattr(search_models, "PHOTOS_PER_CHUNK", 1700)
-    monkeypatch.setattr("cbir.retrieval.methods.adaptive.LEAST_SHORTLIST", 200)
+    monkeypatch.setattr("cbir.retrieval.methods.adaptive.LEAST_SHORTLIST", 100)
+    monkeypatch.setattr(inverted_file, "READ_FOR_EACH_BEST", 4)
 
 
 def index_of(positions, folder="index"):
@@ -69,11 +70,11 @@ def test_after_any_changes_the_table_and_the_maps_are_those_of_the_photos(seed):
 
 
 @pytest.mark.parametrize("only", [{}, {"without": "2"}, {"within": ["0", "1"]}, {"within": "1"}])
-def test_the_inverted_file_finds_what_a_whole_scan_finds(only):
+def test_the_inverted_file_finds_what_scoring_everything_finds(only):
     index_of(range(5500))
     index, scanned = index_of(range(100, 6000)), Index.open("index")
     assert index.method().directions.inverted_file
-    scanned.method().directions.inverted_file = None
+    scanned.method().directions.inverted_file, scanned.method().shortlist = None, len(scanned)
     (session, other), overlaps = (one.session(like="2/200", **only) for one in (index, scanned)), []
     for _ in range(5):
         other.search = session.search
@@ -97,10 +98,10 @@ def test_estimates_are_the_products_with_what_the_codes_stand_for():
     bins, signs, sizes = codes(vectors)
     centres = codes.codebook.bins[bins]
     stood_for = centres + sizes[:, None] * codes.spreads * (vectors - centres).sign()
-    products, planes, *scale = codes.query(probe)
+    queries = codes.queries(probe.expand(500, -1))
     runs, estimates = (np.arange(500), np.ones(500, int)), np.empty(500, np.float32)
-    arrays = signs.numpy(), sizes.numpy(), *runs, products[bins].numpy(), planes.numpy()
-    estimate_products(*arrays, *scale, estimates)
+    arrays = (one.numpy() for one in (centres @ probe, *queries))
+    estimate_products(signs.numpy(), sizes.numpy(), *runs, *arrays, estimates)
     errors = torch.from_numpy(estimates) - stood_for @ probe
     assert errors.std() < 0.2 * ((stood_for - centres) @ probe).std()
 

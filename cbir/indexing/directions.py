@@ -14,7 +14,6 @@ from cbir.indexing.derived import Tensors
 from cbir.indexing.inverted_file import (
     InvertedFile,
     fitted_codes,
-    highest,
     sample_size,
     sorted_by_bins,
 )
@@ -26,15 +25,13 @@ from cbir.models.sign_codes import SignCodes
 from cbir.models.whitening import Whitening
 from cbir.regions.codes import decoded
 from cbir.regions.parts import PART_CODES
-from cbir.store.mapping import release_pages
 from cbir.training import run_passes
 
 KIND = "directions"
 PHOTOS_IN_THE_SAMPLE = 4096
 PHOTOS_WHOSE_PARTS_ARE_CLUSTERED = 3072
-PHOTOS_PER_CHUNK, CHUNKS_PER_RELEASE = 4096, 32
+PHOTOS_PER_CHUNK = 4096
 PHOTOS_SCANNED_WHOLE = 1 << 17  # of more, an inverted file picks those that are worth reading
-BYTES_LEFT_MAPPED = 1 << 30
 TABLES_STORED, REFINED = 3, 8192
 
 
@@ -95,18 +92,12 @@ class Directions:
         """None where a scan of the whole table is quick."""
         is_large = len(self.collection) > PHOTOS_SCANNED_WHOLE
         if self._codes and is_large and self.collection.device.type == "cpu":
-            return InvertedFile(self.table, self._codes)
+            return InvertedFile(self.table, self._codes, self.steps)
         return None
 
     def take(self, rows: Tensor) -> Tensor:
         """int8 (*rows.shape, width)."""
         return self.table.take("directions", rows)
-
-    def release(self) -> None:
-        """Rounds read a few entries from all over a table, and each maps a great many others."""
-        if len(self.table.rows) * len(self.steps) > BYTES_LEFT_MAPPED:
-            for segment in self.table.segments:
-                release_pages(segment["directions"].numpy(force=True))
 
     def encode(self, vectors: Mapping[str, Tensor], chosen: Tensor | None = None) -> Tensor:
         """With (B, PARTS) `chosen`, a photo's other parts do not count."""
@@ -132,12 +123,7 @@ class Directions:
         """(N,): `products` of one vector. In a large table, all but the highest are rough."""
         if self.inverted_file is None:
             return self.products(vector[None])[0]
-        estimates = self.inverted_file.estimates(vector)
-        best = torch.from_numpy(highest(estimates.numpy(), REFINED))
-        estimates[best] = self.products(vector[None], self.table.take_entries("directions", best))[
-            0
-        ]
-        return estimates.index_select(0, self.table.entries)
+        return self.inverted_file.products(vector, REFINED).index_select(0, self.table.entries)
 
     def _features(self, name: str, outputs: Tensor, chosen: Tensor | None = None) -> Tensor:
         if name != PART_CODES or self.part_space is None:
@@ -153,11 +139,9 @@ class Directions:
             rows.new_empty(len(rows), len(self.steps), dtype=torch.int8),
         )
         runs = collection.runs(self.names[-1], rows.numpy(force=True), PHOTOS_PER_CHUNK)
-        for number, run in enumerate(runs, 1):
+        for run in runs:
             vectors = {name: collection.take(name, run) for name in self.names}
             table[torch.searchsorted(rows, run)] = self.encode(vectors)
-            if not number % CHUNKS_PER_RELEASE:
-                collection.release(self.names)
         collection.release(self.names)
         return table
 

@@ -13,6 +13,7 @@ from cbir.indexing.collection import Collection
 from cbir.indexing.derived import Stored, Tensors
 from cbir.progress import progress
 from cbir.store.listing import positions_in
+from cbir.store.mapping import BYTES_LEFT_MAPPED, release_pages
 from cbir.store.models import ModelRecord, segment_record
 
 BYTES_PER_SEGMENT = 256 << 20
@@ -76,21 +77,26 @@ class Table:
 
     def take(self, name: str, rows: Tensor) -> Tensor:
         """(*rows.shape, ...), of an array whose first axis runs along the entries."""
-        entries = self.entries[rows.flatten()]
-        return self.take_entries(name, entries).unflatten(0, rows.shape)
+        return self._taken(name, self.entries[rows.flatten()]).unflatten(0, rows.shape)
 
-    def take_entries(self, name: str, entries: Tensor) -> Tensor:
+    def _taken(self, name: str, entries: Tensor) -> Tensor:
         arrays = [segment[name] for segment in self.segments]
         if len(arrays) == 1:
             return arrays[0].index_select(0, entries)
         entries, order = entries.sort()
         firsts = entries.new_tensor([0, *map(len, arrays)]).cumsum(0)
         parts = entries.tensor_split(torch.searchsorted(entries, firsts[1:-1]).cpu())
-        taken = torch.cat([
-            array.index_select(0, part - first)
-            for array, part, first in zip(arrays, parts, firsts.tolist(), strict=False)
-        ])  # fmt: skip
-        return torch.empty_like(taken).index_copy_(0, order, taken)
+        taken = []
+        for array, part, first in zip(arrays, parts, firsts.tolist(), strict=False):
+            taken.append(array.index_select(0, part - first))
+            self.release(name, array)
+        joined = torch.cat(taken)
+        return torch.empty_like(joined).index_copy_(0, order, joined)
+
+    def release(self, name: str, array: Tensor) -> None:
+        """Lets go of the pages of one segment's array, if all of that name would be too many."""
+        if array.is_cpu and sum(one[name].nbytes for one in self.segments) > BYTES_LEFT_MAPPED:
+            release_pages(array.numpy())
 
 
 def _counted(runs: Iterator[Tensor], total: int, length: int) -> Iterator[Tensor]:

@@ -50,7 +50,9 @@ class TextTokenizer:
         is_kept = np.zeros(len(self._tokens), bool)
         is_kept[[*ids.values()]] = True
         merges = self._merges[is_kept[self._merges[:, 2]]]
-        pairs = [[self._tokens[at] for at in one[:2]] for one in merges[is_kept[merges].all(axis=1)]]
+        pairs = [
+            [self._tokens[at] for at in one[:2]] for one in merges[is_kept[merges].all(axis=1)]
+        ]
         model = self._settings["model"] | {"vocab": ids, "merges": pairs}
         return Tokenizer.from_str(json.dumps(self._settings | {"model": model}))
 
@@ -62,7 +64,7 @@ def _cached(file: Path) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(cached.read_bytes())
     settings = json.loads(file.read_bytes())
     ids, pairs = settings["model"].pop("vocab"), settings["model"].pop("merges")
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "merges": np.array([(ids[a], ids[b], ids[a + b]) for a, b in pairs], np.int32),
         "rest": np.frombuffer(json.dumps([settings, sorted(ids, key=ids.get)]).encode(), np.uint8),
     }

@@ -37,15 +37,14 @@ class SignCodes(nn.Module):
         sizes = residuals.abs() @ self.spreads / self.spreads.square().sum()
         return bins, _packed(residuals < 0), sizes
 
-    def query(self, vector: Tensor) -> tuple[Tensor, Tensor, float, float]:
-        """What `estimate_products` needs of a (dim,) vector: its product with each centre, its
-        signs and planes, the sum of its weights' sizes, and the worth of its lowest plane."""
-        weights = vector * self.spreads
-        step = float(weights.abs().max().clamp(min=1e-30)) / (2**PLANES - 1)
-        levels = (weights.abs() / step).round().long()
-        planes = [weights < 0, *(levels >> plane & 1 == 1 for plane in range(PLANES))]
-        total = float(levels.sum()) * step
-        return self.codebook.bins @ vector, _packed(torch.stack(planes)), total, step
+    def queries(self, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """What `estimate_products` needs of (B, dim) vectors: the (B, words, 4) signs and bit
+        planes of their weights, the sums of those weights' sizes, and the worth of one level."""
+        weights = vectors * self.spreads
+        steps = weights.abs().amax(dim=1).clamp(min=1e-30) / (2**PLANES - 1)
+        levels = (weights.abs() / steps[:, None]).round().byte()
+        planes = [weights < 0, *(levels & 1 << plane for plane in range(PLANES))]
+        return torch.stack([*map(_packed, planes)], dim=2), levels.sum(dim=1) * steps, steps
 
 
 def _packed(bits: Tensor) -> Tensor:

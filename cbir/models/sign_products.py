@@ -23,21 +23,38 @@ def estimate_products(
     lengths: np.ndarray,
     centres: Floats,
     planes: np.ndarray,
-    total: float,
-    step: float,
+    totals: Floats,
+    steps: Floats,
     estimates: Floats,
 ) -> None:
-    """Fills `estimates` for runs of entries, each of one bin, whose centre's product is given."""
-    filled, whole, twice = 0, np.float32(total), np.float32(2 * step)
+    """Fills `estimates` for runs of entries. Each run is of one bin, and has a query of its own."""
+    filled = 0
     for run in range(len(firsts)):
-        for entry in range(np.uint64(firsts[run]), np.uint64(firsts[run] + lengths[run])):
-            against = 0
-            for word in range(signs.shape[1]):
-                differing = signs[entry, word] ^ planes[0, word]
-                against += (
-                    _ones(differing & planes[1, word])
-                    + 2 * _ones(differing & planes[2, word])
-                    + 4 * _ones(differing & planes[3, word])
+        entries, length = slice(firsts[run], firsts[run] + lengths[run]), lengths[run]
+        block, against = signs[entries], np.zeros(length, np.int32)
+        for word in range(signs.shape[1]):
+            negative, ones, twos, fours = planes[run, word]
+            for at in range(length):
+                differing = block[at, word] ^ negative
+                against[at] += (
+                    _ones(differing & ones)
+                    + 2 * _ones(differing & twos)
+                    + 4 * _ones(differing & fours)
                 )
-            estimates[filled] = centres[run] + sizes[entry] * (whole - twice * np.float32(against))
-            filled += 1
+        size, out = sizes[entries], estimates[filled : filled + length]
+        centre, total, step = centres[run], totals[run], steps[run] + steps[run]
+        for at in range(length):
+            out[at] = centre + size[at] * (total - step * np.float32(against[at]))
+        filled += length
+
+
+@kernel(fastmath=True)
+def exact_products(
+    table: np.ndarray, entries: np.ndarray, vectors: Floats, chosen: np.ndarray, products: Floats
+) -> None:
+    """Fills `products` for some rows of a byte table, each with its `chosen` vector."""
+    for at in range(len(entries)):
+        row, vector, total = table[entries[at]], vectors[chosen[at]], np.float32(0)
+        for axis in range(len(row)):
+            total += np.float32(row[axis]) * vector[axis]
+        products[at] = total

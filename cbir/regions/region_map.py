@@ -17,7 +17,9 @@ class EncodedRegionMap(nn.Module):
         encoded = []
         for region_map in segmentation[:, 0].cpu():
             file = io.BytesIO()
-            Image.fromarray(region_map.numpy()).save(file, "WEBP", lossless=True, quality=25, method=1)
+            Image.fromarray(region_map.numpy()).save(
+                file, "WEBP", lossless=True, quality=25, method=1
+            )
             encoded.append(torch.frombuffer(bytearray(file.getbuffer()), dtype=torch.uint8))
         return encoded
 

@@ -13,6 +13,9 @@ from typing import BinaryIO
 
 import numpy as np
 
+# To read one entry may map megabytes round it, so more than this is let go of after each read.
+BYTES_LEFT_MAPPED = 1 << 30
+
 if sys.platform == "win32":
 
     def mapped_bytes(file: BinaryIO) -> np.ndarray:
@@ -31,6 +34,12 @@ else:
     _LIBC.madvise.argtypes = [*_RANGE, ctypes.c_int]
     _FAILED = ctypes.c_void_p(-1).value
 
+    _MAPPED: set[tuple[int, int]] = set()
+
+    def _unmap(address: int, size: int) -> None:
+        _MAPPED.discard((address, address + size))
+        _LIBC.munmap(address, size)
+
     class _Mapping:
         """Lasts as long as any array that is a view of it."""
 
@@ -39,11 +48,11 @@ else:
             address = _LIBC.mmap(None, size, access, mmap.MAP_PRIVATE, file.fileno(), 0)
             if address == _FAILED:
                 raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), file.name)
-            self.range = address, size
             layout = {"shape": (size,), "typestr": "|u1", "version": 3}
             self.__array_interface__ = {"data": (address, False), **layout}
             # At exit, other threads may still be reading.
-            weakref.finalize(self, _LIBC.munmap, *self.range).atexit = False
+            weakref.finalize(self, _unmap, address, size).atexit = False
+            _MAPPED.add((address, address + size))
 
     def mapped_bytes(file: BinaryIO) -> np.ndarray:
         """All of a file that is not empty. Writes to the array never reach the disk."""
@@ -54,7 +63,9 @@ else:
         owner: object = array
         while isinstance(owner, np.ndarray):
             owner = owner.base
-        if isinstance(owner, _Mapping):
-            _LIBC.madvise(*owner.range, mmap.MADV_DONTNEED)
-        elif isinstance(owner, mmap.mmap) and memoryview(owner).readonly:  # as of `np.memmap`
-            owner.madvise(mmap.MADV_DONTNEED)
+        start, end = np.lib.array_utils.byte_bounds(array)
+        # A view through a tensor does not lead back to its mapping, so that is found by address.
+        is_ours = any(first <= start <= end <= last for first, last in [*_MAPPED])
+        if is_ours or (isinstance(owner, mmap.mmap) and memoryview(owner).readonly):
+            start -= start % mmap.PAGESIZE
+            _LIBC.madvise(start, end - start, mmap.MADV_DONTNEED)

@@ -11,7 +11,7 @@ import numpy as np
 from cbir.store.arrays import ArrayFiles
 from cbir.store.database import as_json
 from cbir.store.listing import positions_in
-from cbir.store.mapping import release_pages
+from cbir.store.mapping import BYTES_LEFT_MAPPED, release_pages
 from cbir.store.store import Transaction
 
 ENTRIES_WORTH_RELEASING, ENTRIES_PER_BLOCK = 16_384, 1024
@@ -103,6 +103,7 @@ class Column:
         self._firsts = np.cumsum([0, *(len(shard.contents) for shard in self._shards)])
         row = index.row("stages", "WHERE key = ?", stage)
         self.settings = row and json.loads(row[2])
+        self._bytes = sum(shard.bytes for shard in self._shards)
         self.ragged = any(shard.lengths is not None for shard in self._shards)
 
     @cached_property
@@ -118,7 +119,8 @@ class Column:
 
     def _release_if_read(self, shard: int, wanted: int) -> None:
         """Many scattered entries bring nearly all their neighbours into memory too."""
-        if wanted > min(ENTRIES_WORTH_RELEASING, self._firsts[-1] / 2):
+        is_many = wanted > min(ENTRIES_WORTH_RELEASING, self._firsts[-1] / 2)
+        if is_many or self._bytes > BYTES_LEFT_MAPPED:
             self.release(slice(shard, shard + 1))
 
     def has(self, contents: np.ndarray) -> np.ndarray:

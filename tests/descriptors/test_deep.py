@@ -3,8 +3,8 @@
 import random
 
 import pytest
-import tokenizers
 import timm
+import tokenizers
 import torch
 from PIL import Image
 from torch.nn import functional as F
@@ -17,8 +17,8 @@ from cbir.descriptors.timm_embedding import TimmEmbedding
 from cbir.indexing.describe import as_batch
 from cbir.models import siglip
 from cbir.models.backbone import DINOV2, Backbone
-from cbir.models.pretrained import timm_input, timm_network
 from cbir.models.downloads import downloaded
+from cbir.models.pretrained import timm_input, timm_network
 from cbir.models.siglip_tokens import TextTokenizer
 from tests.devices import needs_cuda
 from tests.photos import write_photo

@@ -20,6 +20,8 @@ SAMPLE = 128  # photos that stand for all beyond the shortlist
 SPANS = np.array([20, 40, 80, 160])  # of the latest photos, whose yields are counted
 RANKS = np.array([0, 10, 40, 160])  # of unseen photos, whose scores are landmarks
 PHOTOS_IN_PARTS, MOST_IN_PARTS, SCORE_WORTH_PARTS = 256, 8192, 0.15
+LARGEST_LEARNT, LARGEST_LEARNT_WITH_PARTS = 5000, 3000  # photos in the simulated collections
+SHORTLISTED, HOPELESS = 1024, 0.02
 WORDS_LOGIT = 3  # its place among a photo's inputs
 WORDS_SPREAD = 3.0  # logits; what a collection of a few photos is taken to have
 
@@ -76,7 +78,11 @@ class Evidence:
             rows, scores, parts = (one[self.fit.listed[0] >= 0].numpy(force=True) for one in best)
         else:
             rows, anchors = np.flatnonzero(self.unseen), self._anchors
-            rows = rows[np.argpartition(-anchors[rows], 1024)[:1024]] if len(rows) > 1024 else rows
+            rows = (
+                rows[np.argpartition(-anchors[rows], SHORTLISTED)[:SHORTLISTED]]
+                if len(rows) > SHORTLISTED
+                else rows
+            )
             scores, parts = self._scores(rows), np.full(len(rows), np.nan, np.float32)
         others = self.unseen.copy()
         others[rows] = False
@@ -107,12 +113,24 @@ class Evidence:
         landmarks = ranked[RANKS.clip(max=len(ranked) - 1)]
         counts = [
             *(self.record.found, len(wanted), ages[0] if len(ages) else len(wanted)),
-            int(np.count_nonzero(self.unseen)),
+            min(int(np.count_nonzero(self.unseen)), self._largest_learnt),
             *np.exp(-2 * ages[:, None] / SPANS).sum(axis=0),
             # Finds that would still be hidden had they not been shown, as in Good and Turing.
             *(left_out[relevant, None] < landmarks).sum(axis=0),
         ]
         return np.concatenate([np.log1p(counts), landmarks, self._of_search])
+
+    def believed_weights(self, probabilities: np.ndarray) -> np.ndarray:
+        """How many each candidate stands for. No probability is quite 0, so a large collection's
+        hopeless photos would add up to many finds; they count as no more than were learnt from."""
+        weights = self.candidates[1]
+        sampled = weights > 1
+        share = (self._largest_learnt - SHORTLISTED) / max(1, weights[sampled].sum())
+        return np.where(sampled & (probabilities <= HOPELESS), weights * min(1, share), weights)
+
+    @property
+    def _largest_learnt(self) -> int:
+        return LARGEST_LEARNT_WITH_PARTS if has_parts(self.queries.collection) else LARGEST_LEARNT
 
     @property
     def _reads_parts(self) -> bool:
@@ -181,7 +199,7 @@ def with_probabilities(
     """All the inputs of the number left. `doubts` are the chances that each mark is wrong, and are
     negative for the irrelevant ones."""
     expected = photos * weights
-    sums = [expected.sum(), *(expected[photos > least].sum() for least in (0.02, 0.1, 0.4))]
+    sums = [expected.sum(), *(expected[photos > least].sum() for least in (HOPELESS, 0.1, 0.4))]
     mistakes = [doubts[doubts > 0].sum(), -doubts[doubts < 0].sum()]
     return np.concatenate([np.log(np.add(sums, 0.1)), np.log1p(mistakes), progress])
 

@@ -123,7 +123,7 @@ class Forecast:
 
     def _number_left(self) -> tuple[float, float]:
         """The mean and the shape. Likely photos are left whatever the latest rounds yielded."""
-        weights = self.evidence.candidates[1]
+        weights = self.evidence.believed_weights(self._candidates)
         inputs = with_probabilities(
             self.evidence.of_progress, self._candidates, weights, self._doubts
         )

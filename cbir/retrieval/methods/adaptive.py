@@ -25,6 +25,7 @@ from cbir.retrieval.methods.gaussian_process import (
 )
 from cbir.retrieval.methods.instances import Instances
 from cbir.retrieval.methods.picsom import PicSOM
+from cbir.retrieval.methods.prediction import Prediction
 from cbir.retrieval.methods.prior import priors_of
 from cbir.retrieval.methods.shortlist import shortlisted
 from cbir.retrieval.selection import NO_ROW
@@ -35,7 +36,7 @@ MARKS_THAT_FIT_THE_SETTINGS = 160
 SIGNAL, NOISE = 0.25, 0.008
 SIGNAL_FREEDOM, NOISE_FREEDOM = 0.5, 1.5
 BEST_ANCHORED = 0.7  # how likely it is that the anchors' best photo is relevant
-LEAST_SHORTLIST, LONGEST_SHORTLIST, PHOTOS_PER_SHORTLISTED = 1024, 4096, 250
+LEAST_SHORTLIST, PHOTOS_PER_SHORTLISTED = 1024, 250
 # For an index with parts. The rest of a cluttered photo says little about the thing that is sought.
 PARTS_PRIOR = Prior(weight=1, whitening=0, axes=255)
 LINEAR = 0.07  # the variance of a linear kernel on SigLIP's vector, and of one on the parts
@@ -68,8 +69,8 @@ class Adaptive(Method):
     The kernel is exp(-`sharpness` x the weighted mean of the descriptors' gaps), each gap in
     standard deviations. The weights start at the prior, which `prior` amends, and `steps` steps fit
     them and the share of mistakes to each query; `freedom` is the deviation of a weight's
-    logarithm. The prediction's linear part picks a `shortlist` of photos, by default 1 in 250 and
-    from 1,024 to 4,096, and the process scores those. Until a photo is relevant, the search is
+    logarithm. Linear approximations pick a `shortlist` of photos, by default 1,024 or, of a large
+    table on a GPU, 1 in 250, and the process scores those. Until a photo is relevant, the search is
     PicSOM's breadth-first one. If the index has parts, a linear kernel is added, and the best
     photos also gain by their best part.
     """
@@ -85,10 +86,9 @@ class Adaptive(Method):
     ) -> None:
         super().__init__(collection)
         self.steps = require_count("steps", steps, least=0)
-        if shortlist is None:
-            shortlist = max(LEAST_SHORTLIST, len(collection) // PHOTOS_PER_SHORTLISTED)
-            shortlist = min(shortlist, LONGEST_SHORTLIST)
-        self.shortlist = require_count("shortlist", shortlist)
+        self.shortlist = require_count(
+            "shortlist", LEAST_SHORTLIST if shortlist is None else shortlist
+        )
         priors = priors_of(collection, prior)
         self._parts_of: int | None = None  # the descriptor that the parts' weight is told under
         if has_parts(collection):
@@ -97,6 +97,8 @@ class Adaptive(Method):
         self.directions = Directions(
             collection, {name: Shape(one.axes, one.whitening) for name, one in priors.items()}
         )
+        if shortlist is None and not self.directions.inverted_file:
+            self.shortlist = max(self.shortlist, len(collection) // PHOTOS_PER_SHORTLISTED)
         space, spreads = self.directions.part_space, self.directions.spreads
         self.instances = Instances(collection, space) if space else None
         self.reads_boxes = self.instances is not None
@@ -167,7 +169,8 @@ class Adaptive(Method):
             *solved, errors = self._fit(marked[part], targets[part], graded[part], doubts[part])
             fits.append(solved)
         rates, alphas, linear, slopes = (torch.cat(column) for column in zip(*fits, strict=True))
-        listed = shortlisted(self.directions, queries, slopes, expected, shortlist)
+        prediction = partial(self._prediction, marked, rates, alphas, linear)
+        listed = shortlisted(self.directions, queries, slopes, prediction, expected, shortlist)
         fit = Fit(
             columns,
             graded,
@@ -180,7 +183,6 @@ class Adaptive(Method):
             lambda: (grades - errors())[0],
         )
         fit.predicted = self.predicted(fit, listed).masked_fill(listed == NO_ROW, -torch.inf)
-        self.directions.release()
         fit.best_parts = torch.full_like(fit.predicted, torch.nan)
         if self.instances:
             best = fit.predicted.topk(min(seen_in_parts, listed.shape[1])).indices
@@ -252,18 +254,23 @@ class Adaptive(Method):
             partial(left_out_errors, kernel, alphas, noise),
         )
 
+    def _prediction(
+        self, encoded: Tensor, rates: Tensor, alphas: Tensor, linear: Tensor
+    ) -> Prediction:
+        scaled = encoded * (rates[:, None, self.directions.owners] * self.directions.steps)
+        return Prediction(scaled, alphas, rates.sum(dim=1), linear)
+
     def _predict(
         self, encoded: Tensor, rates: Tensor, alphas: Tensor, linear: Tensor, rows: Tensor
     ) -> Tensor:
-        directions, total = self.directions, rates.sum(dim=1)[:, None, None]
-        scaled = encoded * (rates[:, None, directions.owners] * directions.steps.square())
-        vectors = torch.cat([(linear * directions.steps)[:, None], scaled], dim=1)
+        directions, model = self.directions, self._prediction(encoded, rates, alphas, linear)
+        vectors = torch.cat([linear[:, None], model.scaled], dim=1).mul_(directions.steps)
         step = max(256, FLOATS_PER_CHUNK[rows.device.type] // 2 // (len(rows) * encoded.shape[2]))
         scores = []
         for part in rows.clamp(min=0).split(step, dim=1):
             photos = directions.take(part)
             products = vectors @ photos.float().mT
-            near = alphas[:, None] @ kernel_of(products[:, 1:].sub_(total))
+            near = alphas[:, None] @ kernel_of(products[:, 1:].sub_(model.total[:, None, None]))
             scores.append(near + products[:, :1])
         return torch.cat(scores, dim=2)[:, 0]
 

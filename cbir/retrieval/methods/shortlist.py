@@ -1,24 +1,32 @@
 """The unseen photos that a linear model of their directions puts first."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 from cbir.indexing.directions import Directions
 from cbir.indexing.inverted_file import InvertedFile
 from cbir.retrieval.batch import QueryBatch
+from cbir.retrieval.methods.prediction import Prediction
 from cbir.retrieval.selection import NO_ROW, best_columns
 
 NARROW_SCOPE, MOST_IN_A_NARROW_SCOPE = 0.25, 1 << 16  # so few photos get a table of their own
-PHOTOS_OPENED = 3_000_000  # in an inverted file's best bins
-READ_FOR_EACH_LISTED = 4
+PHOTOS_OPENED = 5_000_000  # in an inverted file's best bins
 
 
 def shortlisted(
-    directions: Directions, queries: QueryBatch, slopes: Tensor, expected: Tensor | None, count: int
+    directions: Directions,
+    queries: QueryBatch,
+    slopes: Tensor,
+    prediction: Callable[[], Prediction],
+    expected: Tensor | None,
+    count: int,
 ) -> Tensor:
     """(Q, C) unseen rows in ascending order, with `NO_ROW` where they run out.
 
-    A photo's score is its product with the (Q, width) `slopes`, plus its (Q, N) `expected`.
+    A photo's score is its product with the (Q, width) `slopes`, plus its (Q, N) `expected`. An
+    inverted file has slopes of its own for each bin, from the `prediction`.
     """
     scope, size = queries.scope, len(queries.collection)
     if scope and 0 < scope.count <= min(NARROW_SCOPE * size, MOST_IN_A_NARROW_SCOPE):
@@ -27,7 +35,7 @@ def shortlisted(
         )
         rows, rough = scope.rows.expand(len(queries), -1), directions.products(slopes, taken)
     elif inverted_file := directions.inverted_file:
-        rows, rough = _looked_up(directions, inverted_file, queries, slopes, expected, count)
+        rows, rough = _looked_up(directions, inverted_file, queries, prediction(), expected, count)
     else:
         rows = torch.arange(size, device=slopes.device).expand(len(queries), -1)
         rough = directions.products(slopes)
@@ -51,25 +59,26 @@ def _looked_up(
     directions: Directions,
     inverted_file: InvertedFile,
     queries: QueryBatch,
-    slopes: Tensor,
+    prediction: Prediction,
     expected: Tensor | None,
     count: int,
 ) -> tuple[Tensor, Tensor]:
     """(Q, R) ascending rows, padded with `NO_ROW`, and their products."""
     table, scope, size = directions.table, queries.scope, len(queries.collection)
-    wanted, hidden = READ_FOR_EACH_LISTED * count + queries.rows.shape[1], None
+    # Some will have been seen, and up to half may have left the collection.
+    wanted, hidden = 2 * count + queries.rows.shape[1], None
     if scope:
         hidden = scope.kept(table, lambda: _by_entry(directions, ~scope.hidden).log(), 4 * size)
     lines = []
-    for line, slope in enumerate(slopes):
+    for line in range(len(queries)):
+        score = prediction.tangents(line, inverted_file.centres, inverted_file.deviations)
         bonus, opened = hidden, PHOTOS_OPENED * size // max(1, scope.count if scope else size)
         if expected is not None:  # the anchors' best may lie in any bin
             bonus = expected[line].index_select(0, table.rows.clamp(min=0))
             bonus, opened = bonus if hidden is None else bonus.add_(hidden), len(table.rows)
-        entries = inverted_file.best(slope, wanted, opened, bonus)
+        entries, products = inverted_file.best(score, wanted, opened, bonus)
         if len(entries) < count and opened < len(table.rows):
-            entries = inverted_file.best(slope, wanted, len(table.rows), bonus)
-        products = directions.products(slope[None], table.take_entries("directions", entries))[0]
+            entries, products = inverted_file.best(score, wanted, len(table.rows), bonus)
         found, rows = _with_copies(queries, table.rows[entries].long())
         rows, order = rows.sort()
         lines.append((rows, products[found[order]]))
