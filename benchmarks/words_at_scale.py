@@ -14,8 +14,9 @@ import numpy as np
 
 from benchmarks.bench import Bench, Row, in_own_process, median_seconds, timed
 from benchmarks.large_index import opened, untrained_index
-from cbir import Box, Sketch, Target
+from cbir import Box
 from cbir.retrieval import phrases
+from cbir.retrieval.semantic import Sketch, Target
 from cbir.retrieval.semantic.preparing import prepare_regions
 from cbir.retrieval.words import prepare_words
 

@@ -3,26 +3,28 @@
 from typing import Any
 
 import torch
+from sklearn.metrics import average_precision_score, precision_recall_curve
 from torch import Tensor
 
 from cbir.regions.classifier import THRESHOLD
 from cbir.regions.labelled import LabelledRegions
 
 
-def precision_recall(scores: Tensor, positive: Tensor, negative: Tensor) -> tuple[Tensor, Tensor]:
+def precision_recall(scores: Tensor, positive: Tensor, negative: Tensor) -> tuple[Any, Any]:
     """One point for each distinct score, highest first, with pixels as the unit."""
-    known = positive + negative > 0
-    distinct, index = (-scores[known]).unique(return_inverse=True)
-    found, wrong = (
-        torch.bincount(index, pixels[known].double(), len(distinct)).cumsum(0)
-        for pixels in (positive, negative)
-    )
-    return found / (found + wrong), found / found[-1]
+    precision, recall, _ = precision_recall_curve(**_by_pixels(scores, positive, negative))
+    return precision[-2::-1], recall[-2::-1]
 
 
 def average_precision(scores: Tensor, positive: Tensor, negative: Tensor) -> float:
-    precision, recall = precision_recall(scores, positive, negative)
-    return float(precision @ recall.diff(prepend=recall.new_zeros(1)))
+    return float(average_precision_score(**_by_pixels(scores, positive, negative)))
+
+
+def _by_pixels(scores: Tensor, positive: Tensor, negative: Tensor) -> dict[str, Tensor]:
+    """Each region twice: as its pixels that are the category, and as those that are not."""
+    truth = torch.arange(2 * len(scores)) < len(scores)
+    pixels = torch.cat([positive, negative]).double()
+    return {"y_true": truth, "y_score": scores.repeat(2), "sample_weight": pixels}
 
 
 def measure_categories(scores: Tensor, regions: LabelledRegions) -> dict[str, dict[str, Any]]:

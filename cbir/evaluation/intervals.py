@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import stats
 
 RESAMPLES = 10_000
 DRAWS_PER_CHUNK = 1 << 22
@@ -34,12 +35,15 @@ def bootstrap(values: Sequence[float]) -> Estimate:
     sample = np.asarray(values, float)
     if len(sample) < 2:
         return Estimate(float(sample.mean()), None, None)
-    draw, step = np.random.default_rng(0), max(1, DRAWS_PER_CHUNK // len(sample))
-    means = [
-        draw.choice(sample, (min(step, RESAMPLES - done), len(sample))).mean(axis=1)
-        for done in range(0, RESAMPLES, step)
-    ]
-    return Estimate(float(sample.mean()), *np.quantile(np.hstack(means), [0.025, 0.975]).tolist())
+    low, high = stats.bootstrap(
+        [sample],
+        np.mean,
+        n_resamples=RESAMPLES,
+        batch=max(1, DRAWS_PER_CHUNK // len(sample)),
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    ).confidence_interval
+    return Estimate(float(sample.mean()), float(low), float(high))
 
 
 def estimates(classes: Classes) -> dict[str, Estimate]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from sklearn.metrics import average_precision_score
 from torch import Tensor
 
 from cbir.datasets.json_file import read_json
@@ -29,8 +30,10 @@ class Judgement(NamedTuple):
         return self.ranked(scores)[:GROUP].double().mean().item()
 
     def average_precision(self, scores: Tensor) -> float:
-        places = self.ranked(scores).nonzero()[:, 0] + 1
-        return (torch.arange(1, len(places) + 1) / places).sum().item() / max(1, len(places))
+        """Of the order in which they are shown, where ties have been broken."""
+        if not self.true.any():
+            return 0
+        return float(average_precision_score(self.ranked(scores), -torch.arange(len(self.true))))
 
     @classmethod
     def of(cls, true: set[int], false: set[int]) -> "Judgement":

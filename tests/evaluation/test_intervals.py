@@ -1,16 +1,14 @@
 import numpy as np
 import pytest
-from scipy import stats
 
 from cbir.evaluation.intervals import bootstrap, comparable, differences
 
 
-def test_the_interval_is_scipys():
-    values = np.random.default_rng(1).exponential(size=25)
-    expected = stats.bootstrap([values], np.mean, method="percentile", random_state=0)
-    assert bootstrap(values) == pytest.approx(
-        (values.mean(), *expected.confidence_interval), abs=0.02
-    )
+def test_the_interval_of_many_values_is_that_of_normal_theory():
+    values = np.random.default_rng(1).normal(size=400)
+    mean, margin = values.mean(), 1.96 * values.std() / 20
+    assert bootstrap(values) == pytest.approx((mean, mean - margin, mean + margin), abs=0.005)
+    assert bootstrap([0.5, 0.5, 0.5]) == (0.5, 0.5, 0.5)
     assert bootstrap([0.5]) == (0.5, None, None)
 
 

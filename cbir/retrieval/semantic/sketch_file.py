@@ -1,7 +1,6 @@
 """Sketches as JSON. docs/meaning.md describes the format."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -18,43 +17,23 @@ VERSION = 1
 MAX_BYTES = 1 << 21
 METRICS = ("grid", "cosine", "region_match")
 _TREATMENT = [field.name for field in fields(Treatment)]
-_TYPES: dict[str, Any] = {"photo": str, "within": str, "confidence": bool, "metric": str}
-_TYPES |= dict.fromkeys(
-    ("targets", "canvas", "ignore", "categories", "numbers", "picked"), list | tuple
-)
-_NUMBERS = ("weight", "side", "location", "size", "shape", "min_area", "max_area", "coverage")
-
-
-def _object(value: object, what: str, keys: list[str]) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
-        raise CbirError(f"{what} must be an object")
-    given = {key.strip().lower(): one for key, one in value.items()}
-    # A null leaves a setting out, but where a number is due it is a number that went missing.
-    given = {key: one for key, one in given.items() if one is not None or key in _NUMBERS}
-    for key, one in given.items():
-        if key not in keys:
-            raise CbirError(f"{what} has no setting {key!r}; it has {', '.join(keys)}")
-        names = one if key in ("ignore", "categories") else ()
-        if not isinstance(one, _TYPES.get(key, object)) or any(
-            not isinstance(n, str) for n in names
-        ):
-            raise CbirError(f"in {what}, {key} cannot be {one!r:.60}")
-    return given
 
 
 def metric_of(name: str = "grid", **options: Any) -> Metric:
     """From the flat options of a file or a configuration."""
+    from cbir.retrieval.semantic import sketch_schema  # most searches need no pydantic
+
     name = plain_words(name).replace(" ", "_")
     if name not in METRICS:
         raise CbirError(f"there is no metric {name!r}; choose from {', '.join(METRICS)}")
-    own = ["side"] if name != "region_match" else ["regions", "among", "location", "size", "shape"]
-    options = _object(options, f"the metric {name}", own + _TREATMENT)
+    schema = sketch_schema.RegionOptions if name == "region_match" else sketch_schema.GridOptions
+    options = sketch_schema.checked(schema, options, f"the metric {name}")
     treated = {key: options.pop(key) for key in _TREATMENT if key in options}
-    treatment = Treatment(tuple(treated.pop("ignore", ())), **treated)
+    treatment = Treatment(**treated)
     if name != "region_match":
         distance = "cosine" if name == "cosine" else "euclidean"
         return GridMetric(**options, distance=distance, treatment=treatment)
-    regions = _choice(options.pop("regions", {}))
+    regions = RegionChoice(**options.pop("regions", {}))
     return RegionMetric(regions, **options, treatment=treatment)
 
 
@@ -72,28 +51,23 @@ def with_name(metric: Metric, name: str) -> Metric:
     return metric_of(name, **{key: options[key] for key in shared if key in options})
 
 
-def _choice(value: object) -> RegionChoice:
-    return RegionChoice(**_object(value, "regions", [field.name for field in fields(RegionChoice)]))
-
-
-def _target(value: object, number: int) -> Target:
-    given = _object(value, f"target {number}", [field.name for field in fields(Target)])
-    if "regions" in given:
-        given["regions"] = _choice(given["regions"])
-    return Target(**given)
+def _target(given: dict[str, Any]) -> Target:
+    choice = {"regions": RegionChoice(**given["regions"])} if "regions" in given else {}
+    return Target(**given | choice)
 
 
 def load_sketch(file: PathName) -> Sketch:
+    from cbir.retrieval.semantic import sketch_schema
+
     path = user_path(file)
     document = read_json(path, MAX_BYTES)
     try:
-        given = _object(document, "a sketch", ["version", "targets", "metric", "options"])
+        given = sketch_schema.checked(sketch_schema.Sketch, document, "a sketch")
         if given.get("version", VERSION) != VERSION:
             raise CbirError(f"this cbir reads version {VERSION}, not {given['version']!r:.20}")
-        targets = [_target(one, at) for at, one in enumerate(given.get("targets", ()), 1)]
-        options = given.get("options", {})
-        if not isinstance(options, dict) or "name" in options:
+        if "name" in (options := given.get("options", {})):
             raise CbirError("options must be an object that holds the metric's settings")
+        targets = [*map(_target, given.get("targets", ()))]
         return Sketch(targets, metric_of(given.get("metric", "cosine"), **options))
     except CbirError as error:
         raise CbirError(f"{path}: {error}") from None
