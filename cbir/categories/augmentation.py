@@ -39,7 +39,7 @@ class Augmentation:
     def regions(
         self, photos: MaskedPhotos, features: Features, device: torch.device
     ) -> LabelledRegions:
-        """The pictures get an index of their own, so a second run describes nothing."""
+        """The made pictures' labelled regions, from an index that a second run reuses."""
         made = list(self.pictures(photos))
         names = [str(number) for number in range(len(made))]
         index = RegionIndex(*source_and_store(made, None), names, features, device)
@@ -104,7 +104,7 @@ def _altered(photos: Sequence[Masked], seed: int) -> list[Masked]:
 
 
 def _cut_out(photo: Masked, label: int, random: Random) -> Masked:
-    """The background lies all round it, as no sky does."""
+    """One label's pixels, pasted with a plain background all round them, as no sky has."""
     picture, ground = photo[0], backdrop(random)
     outline = Image.fromarray(photo[1] == label).convert("L")
     box, share = outline.getbbox(), random.uniform(0.4, 0.85)

@@ -13,7 +13,7 @@ Colour = tuple[int, ...]
 
 
 def backdrop(random: Random) -> Image.Image:
-    """Paper, a screen or a studio's wall: mostly white or black, and sometimes unevenly lit."""
+    """A plain picture like paper or a wall: mostly white or black, at times unevenly lit."""
     white, black = (random.choice([end, end, abs(end - random.randrange(20))]) for end in (255, 0))
     greys = [(level,) * 3 for level in (white, black, random.randrange(256))]
     colours = [*greys, _colour(random, 0.25, 0.8), _colour(random, 1, 0.1)]

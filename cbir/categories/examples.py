@@ -33,7 +33,7 @@ class Examples(NamedTuple):
 def examples_of(
     classifier: RegionClassifier, name: str, collection: Collection, marks: Marks, sample: int
 ) -> Examples:
-    """The regions of the marked photos and of `sample` others.
+    """A category's examples, among the regions of the marked photos and `sample` others.
 
     With no region marked yes, a model finds some if the collection has its embeddings.
     """
@@ -61,7 +61,7 @@ def examples_of(
 def _presumed(
     classifier: RegionClassifier, features: Tensor, marked: Mapping[int, bool]
 ) -> tuple[Tensor, Tensor]:
-    """The regions that are most like the marked ones are those being sought, and no negatives."""
+    """Positive and negative weights: none, and a little for regions unlike the marked ones."""
     directions = F.normalize(classifier.standardised(features), dim=1)
     likeness = (directions @ directions[[at for at, yes in marked.items() if yes]].T).amax(dim=1)
     negative = UNMARKED_WEIGHT * (likeness < likeness.quantile(SHARE_UNLIKE))
@@ -69,7 +69,7 @@ def _presumed(
 
 
 def _named(name: str, collection: Collection, rows: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """The regions that a model calls `name` before all else it knows, and those it does not."""
+    """Positive and negative weights, by whether SigLIP prefers `name` to its vocabulary."""
     phrase, embeddings = name.replace("_", " "), collection.entries(EMBEDDINGS, rows)
     stem = phrase.removesuffix("s")
     others = [p for c in vocabulary().values() for p in c["phrases"] if f" {stem}" not in f" {p}"]

@@ -64,7 +64,7 @@ class Filling:
 
 
 def model_labelled(filling: Filling, features: Features, device: torch.device) -> LabelledRegions:
-    """A region takes the model's name for it if that is sure, and its photo's keywords agree."""
+    """The regions that SigLIP names with confidence, where their photos' keywords agree."""
     root, keywords = filling.chosen_photos()
     source = Folder(root)
     index = RegionIndex(

@@ -23,7 +23,7 @@ from cbir.training.ranks import ALONE, Ranks
 
 
 class RegionIndex:
-    """The photos at `paths` that can be read, described now if they were not before."""
+    """An index of the readable photos among `paths`, which describes any that are new."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class MaskedPhotos:
         self.entries = read_manifest(root, files)
 
     def split(self, name: str) -> list[Entry]:
-        """In the order of their paths. Without a val split, every sixth training photo is in it."""
+        """A split's entries, by path; with no val split, every sixth training photo is val."""
         if name == "test" or any(entry.split == "val" for entry in self.entries):
             chosen = sorted(entry for entry in self.entries if entry.split == name)
         else:

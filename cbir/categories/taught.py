@@ -46,7 +46,7 @@ class TaughtCategory:
         return cls(CategoryRecord(name, keys, marks, network.settings, weights))
 
     def fits(self, collection: Collection) -> bool:
-        """False once the index has other region features, or the name among its own."""
+        """Whether the index still has its features, and no category of its own by this name."""
         return (
             self.record.fits(collection.stages)
             and self.name not in collection.settings(MEMBERSHIPS)["categories"]
@@ -58,14 +58,14 @@ class TaughtCategory:
         return RegionClassifier.restored(self.record.settings, state)
 
     def score(self, outputs: Callable[[str], Sequence[Tensor]]) -> Tensor:
-        """uint8 (regions,), from each input stage's outputs for some photos."""
+        """uint8 (regions,) memberships, from each input stage's outputs for some photos."""
         return as_bytes(self._network(self.features.joined(outputs)))[:, 0]
 
     def score_rows(self, collection: Collection, rows: Sequence[int]) -> Tensor:
         return self.score(partial(collection.entries, rows=rows))
 
     def memberships(self, collection: Collection, rows: Tensor, counts: Tensor) -> Tensor:
-        """uint8 (regions,) of some photos, given the number that each has.
+        """uint8 (regions,) memberships for `rows`, which have `counts` regions each.
 
         Those not yet stored are computed, and stored if no one else is writing.
         """
@@ -89,12 +89,12 @@ class TaughtCategory:
 
 
 def taught_categories(collection: Collection) -> list[TaughtCategory]:
-    """All of them, whether or not they fit the collection."""
+    """All of the index's taught categories, whether or not they fit the collection."""
     return [TaughtCategory(one) for one in read_categories(collection.store.notebook)]
 
 
 def drop_unused_memberships(collection: Collection) -> None:
-    """Those of categories that were removed or taught again, unless someone else is writing."""
+    """Drops the memberships of removed or retaught categories, if no one else is writing."""
     in_use = {category.key for category in taught_categories(collection)}
     with suppress(UnwritableIndex), collection.store.writing(wait=False) as index:
         for key, name in read_stages(index).items():

@@ -117,7 +117,7 @@ def _learnt(
 
 
 def _in_collection(collection: Collection, marks: Iterable[tuple[Spot, bool]]) -> Marks:
-    """A photo that has gone is stood in for by a copy, or else waits until it returns."""
+    """The marks by (row, region). A photo that has gone counts through a copy, or not at all."""
     found = {}
     for spot, yes in marks:
         if (row := collection.row_of_id(spot.photo)) is None:

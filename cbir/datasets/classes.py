@@ -46,7 +46,7 @@ def classes_from_folders(paths: Sequence[str]) -> Classes:
 
 
 def choose_classes(classes: Classes, names: Sequence[str] | None) -> Classes:
-    """The named classes, or all that can be evaluated. A query needs a second photo to find."""
+    """The named classes, or else all that have a query and a second photo to find."""
     problems = {name: _problem(Members.of(members)) for name, members in classes.items()}
     for name in names or ():
         if name not in classes:

@@ -12,7 +12,7 @@ SCENES = 1000
 
 
 def demo_folder() -> Path:
-    """Holds `images/`, `masks/` and `classes.csv`."""
+    """The demo's folder, with `images/`, `masks/` and `classes.csv`, painted on first use."""
     folder = platformdirs.user_cache_path("cbir", appauthor=False) / f"demo-{demo.VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
     finished = folder / ".finished"

@@ -1,3 +1,5 @@
+"""Reads JSON files that people wrote, with errors that say where the fault is."""
+
 import json
 from pathlib import Path
 from typing import Any
@@ -7,7 +9,7 @@ from cbir.errors import CbirError
 
 
 def _number(text: str) -> int | float:
-    """Many programs write a count as 5.0."""
+    """Parses a float, as an int if it is whole, since many programs write a count as 5.0."""
     number = float(text)
     return int(number) if number.is_integer() else number
 

@@ -48,7 +48,9 @@ class _Class:
 def read_label_file(
     file: Path, root: Path, paths: Sequence[str], skipped: Collection[str] = ()
 ) -> dict[str, Members]:
-    """Paths are relative to `root` or to the file, or absolute. Rows for `skipped` are dropped.
+    """Reads the classes of a label file, as positions among `paths`.
+
+    Paths are relative to `root` or to the file, or absolute. Rows for `skipped` are dropped.
 
     Without a `class` column, `query` holds a photo's path, and each such photo has its own class.
     Of several rows for one photo and class, the best grade counts, and the largest box.

@@ -24,7 +24,7 @@ LABEL_IDS = 256
 
 
 def category_name(text: str) -> str:
-    """As in internal_wall, however it was typed."""
+    """A category's name in standard form, such as internal_wall, however it was typed."""
     if not isinstance(text, str):
         raise CbirError(f"a category's name is a text, not {text!r:.60}")
     return "_".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).lower()))
@@ -101,7 +101,7 @@ def masks_among(root: Path, files: Collection[str]) -> set[str]:
 
 
 def read_manifest(root: Path, files: list[str]) -> list[Entry]:
-    """`files` are the paths in the folder."""
+    """Reads the manifest's entries, matching their paths against the folder's `files`."""
     file, matcher = root / MANIFEST, PathMatcher(files, root, root)
     entries: dict[str, Entry] = {}
     for line, (*cells, split, source) in read_rows(file, COLUMNS, optional=["source"]):

@@ -1,3 +1,5 @@
+"""Matches the paths in label files with a collection's photos."""
+
 import posixpath
 import re
 from collections import defaultdict
@@ -45,7 +47,7 @@ class PathMatcher:
         return []
 
     def position(self, cell: str, at: str) -> int:
-        """`at` names the file and line, for the message if the cell does not name one photo."""
+        """The position of the one photo that a cell names; an error starts with `at`."""
         found = self.matches(cell)
         if not found and has_stray_bytes(cell):
             raise CbirError(f"{at}: {NOT_UTF8}")

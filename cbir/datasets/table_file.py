@@ -49,7 +49,7 @@ def _header(file: Path, text: str, columns: Sequence[str]) -> tuple[int, str, li
 
 
 def column_names(file: Path, among: Sequence[str]) -> list[str]:
-    """Those of the header, which has the columns `among`."""
+    """The column names of the header, which is the first line that has all of `among`."""
     return _header(file, read_text(file), among)[2]
 
 

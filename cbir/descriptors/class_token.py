@@ -8,7 +8,7 @@ from cbir.models.backbone import Tokens
 
 
 class ClassToken(nn.Module):
-    """float16 (B, D), of unit length."""
+    """float16 (B, D): the backbone's class token, of unit length."""
 
     algorithm = "ClassToken"
     prior = DEEP

@@ -11,7 +11,7 @@ LAYER_WEIGHTS = (3.0, 2.0, 1.0)
 
 
 class EarlyPatches(nn.Module):
-    """float16 (B, D), of unit length."""
+    """float16 (B, D): the mean patch of an early layer, of unit length."""
 
     algorithm = "EarlyPatches"
     prior = Prior(3.2, 0.7, 95, emphasis=14)
@@ -22,7 +22,7 @@ class EarlyPatches(nn.Module):
 
 
 class MiddleTokens(nn.Module):
-    """float16 (B, D), of unit length."""
+    """float16 (B, D): a weighted sum of the middle layers' class tokens, of unit length."""
 
     algorithm = "MiddleTokens"
     prior = Prior(6, 0.4, 127, emphasis=14)

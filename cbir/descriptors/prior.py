@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Prior(NamedTuple):
-    """A descriptor declares its own as the class attribute `prior`.
+    """A descriptor's weights and whitening, which it declares as the class attribute `prior`.
 
     benchmarks/accuracy/prior.py learns the weights and the whitening powers.
     """

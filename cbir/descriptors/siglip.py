@@ -11,7 +11,7 @@ from cbir.regions.parts import TOKENS
 
 
 class PooledTokens(nn.Module):
-    """float16 (B, 768), of unit length, from the pass that the parts come from too."""
+    """float16 (B, 768): SigLIP's unit photo vector, from the pass that also gives the parts."""
 
     algorithm = "SigLIPPooledTokens"
     prior = DEEP._replace(whitening=0.25)
@@ -21,7 +21,7 @@ class PooledTokens(nn.Module):
 
     @staticmethod
     def encode_text(phrases: Sequence[str], device: torch.device) -> Tensor:
-        """(phrases, D), whose products with the photos' vectors are logits."""
+        """The (phrases, D) text vectors, whose products with the photos' vectors are logits."""
         return siglip.embed_phrases(phrases, device)
 
     def forward(self, tokens: siglip.Tokens) -> Tensor:
@@ -29,7 +29,7 @@ class PooledTokens(nn.Module):
 
 
 class SigLIP(siglip.Tower):
-    """The same from uint8 (B, 3, H, W), for an index without parts."""
+    """float16 (B, 768): SigLIP's unit vector, from pixels, for an index without parts."""
 
     algorithm = "SigLIP"
     stored = True

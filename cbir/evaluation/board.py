@@ -18,7 +18,7 @@ ROUNDS_BEFORE_THE_FEEDBACK_PICTURE = 5
 
 
 def log_curves(writer: SummaryWriter, report: Report) -> None:
-    """Each step is the number of photos shown."""
+    """Logs recall and relative precision, with the number of photos shown as the step."""
     tags = [(f"mean/{key}", report.mean, key) for key in ("recall", "relative_precision")]
     tags += [
         (f"{key}_by_class/{printable(name)}", report.classes[name], key)

@@ -11,7 +11,7 @@ from cbir.regions.labelled import LabelledRegions
 
 
 def precision_recall(scores: Tensor, positive: Tensor, negative: Tensor) -> tuple[Any, Any]:
-    """One point for each distinct score, highest first, with pixels as the unit."""
+    """The precision and recall over pixels at each distinct score, highest first."""
     precision, recall, _ = precision_recall_curve(**_by_pixels(scores, positive, negative))
     return precision[-2::-1], recall[-2::-1]
 
@@ -21,14 +21,14 @@ def average_precision(scores: Tensor, positive: Tensor, negative: Tensor) -> flo
 
 
 def _by_pixels(scores: Tensor, positive: Tensor, negative: Tensor) -> dict[str, Tensor]:
-    """Each region twice: as its pixels that are the category, and as those that are not."""
+    """scikit-learn's arguments: each region twice, weighted by its true and false pixels."""
     truth = torch.arange(2 * len(scores)) < len(scores)
     pixels = torch.cat([positive, negative]).double()
     return {"y_true": truth, "y_score": scores.repeat(2), "sample_weight": pixels}
 
 
 def measure_categories(scores: Tensor, regions: LabelledRegions) -> dict[str, dict[str, Any]]:
-    """For each category that the masks hold. Rates are over regions, each going by its majority."""
+    """The measures of each category in the masks; rates count a region by its majority."""
     measures = {}
     for at, (name, photos) in enumerate(
         zip(regions.categories, regions.photos_holding().tolist(), strict=True)

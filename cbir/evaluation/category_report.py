@@ -71,7 +71,7 @@ def categories_figure(
 
 
 def log_curves(writer: SummaryWriter, scores: Tensor, regions: LabelledRegions) -> None:
-    """TensorBoard's own precision-recall curves, over regions."""
+    """Logs each category's precision-recall curve over regions, in TensorBoard's own form."""
     for name, column, positive, negative in zip(
         regions.categories, scores.T, regions.positive.T, regions.negative.T, strict=True
     ):

@@ -25,7 +25,10 @@ class Run(NamedTuple):
 
 
 def recall_precision_figure(runs: Sequence[Run]) -> Figure:
-    """A panel for the mean and one a class. Colour shows the variant, and dashes the method."""
+    """Plots relative precision against recall, in a panel for the mean and for each class.
+
+    Colour shows the variant, and dashes the method.
+    """
     first = runs[0].report
     names = first.classes_on_show()
     panels = [*([None] if len(first.classes) > 1 else []), *names]

@@ -57,7 +57,7 @@ def comparable(first: Classes, second: Classes) -> bool:
 
 
 def differences(first: Classes, second: Classes) -> dict[str, Estimate]:
-    """The first less the second, class by class."""
+    """The mean of the first less the second, paired by class, for each measure."""
     return {
         measure: bootstrap([of(first[name]) - of(second[name]) for name in first])
         for measure, of in MEASURES.items()

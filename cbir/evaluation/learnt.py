@@ -30,7 +30,10 @@ class OnABatch(NamedTuple):
 def on_a_new_batch(
     user: User, batch: SearchContext, sought: Sought, descriptor: str, per_round: int
 ) -> OnABatch | None:
-    """The started search goes through a file to the `batch`, beside logistic regression."""
+    """Scores a new `batch` with the exported search, and with logistic regression.
+
+    Returns None if the batch has no wanted photo, or the marks are all of one kind.
+    """
     for _ in range(ROUNDS_BEFORE_THE_BATCH):
         user.round(per_round)
     resumed, ids = Session(batch), batch.collection.ids
@@ -56,7 +59,7 @@ def on_a_new_batch(
 def says_nothing_matches(
     context_of: ContextOf, collection: Collection, sought: Sought
 ) -> tuple[bool, bool]:
-    """For the class's name: among the photos that lack the thing, and among all."""
+    """Whether the class's name has no good match: with its photos left out, and with them in."""
     lacking = np.flatnonzero(~np.isin(collection.ids, [*sought.wanted, *sought.junk]))
     users = [
         User(Session(context_of(one)), sought, 0, 0)

@@ -12,7 +12,7 @@ Measures = dict[str, float | None]
 
 
 def measures(gains: Tensor, ideal: Tensor, most_sought: int, among: int) -> Measures:
-    """Means over Q queries of one class, each as trec_eval or MPEG-7 defines it.
+    """The measures' means over Q queries of one class, as trec_eval or MPEG-7 defines each.
 
     `gains` is (Q, shown), and 0 for an irrelevant photo. `ideal` is (Q, sought): the gains of the
     photos that each query seeks, the highest first. `most_sought` is the largest `sought` of any
@@ -48,7 +48,7 @@ def measures(gains: Tensor, ideal: Tensor, most_sought: int, among: int) -> Meas
 
 
 def over_queries(classes: Iterable[tuple[int, Mapping[str, float | None]]]) -> Measures:
-    """From each class's number of queries and its means."""
+    """The means over all queries, from each class's number of queries and its means."""
     counts, each = zip(*classes, strict=True)
     return {
         name: None

@@ -1,3 +1,5 @@
+"""The settings of a simulated evaluation."""
+
 import math
 from dataclasses import dataclass, replace
 

@@ -44,7 +44,7 @@ class Report:
 
     @cached_property
     def mean(self) -> dict[str, Any]:
-        """Each class counts once. `irrelevant_before` is the median of the classes' medians."""
+        """The mean over classes, except `irrelevant_before`: the median of their medians."""
         classes = list(self.classes.values())
         curves = {key: np.mean([one[key] for one in classes], axis=0).tolist() for key in CURVES}
         each = {key: [one[key] for one in classes] for key in FIGURES}
@@ -62,7 +62,7 @@ class Report:
 
     @cached_property
     def measures(self) -> Measures:
-        """Each query counts once, as in trec_eval."""
+        """The measures' means, in which each query counts once, as in trec_eval."""
         return over_queries((one["queries"], one["measures"]) for one in self.classes.values())
 
     @cached_property
@@ -103,7 +103,7 @@ Curves = tuple[str, Mapping[str, Any]]
 
 
 def curves_table(heading: str, rows: list[Curves], footer: Curves | None = None) -> Table:
-    """Relative precision in the first round and at its peak, and recall at up to three points."""
+    """A table of relative precision in round 1 and at its peak, and recall at three points."""
     shown = min((curves["shown"] for _, curves in rows), key=max)
     stops = sorted({max(0, round(len(shown) * part) - 1) for part in (0.1, 0.4, 1)})
     titles = ["rel. prec.\nround 1", "rel. prec.\npeak"]
@@ -136,7 +136,7 @@ def measures_table(rows: list[tuple[str, Report]]) -> Table:
 
 
 def write_queries(folder: Path, results: Mapping[str, ClassResult], collection: Collection) -> None:
-    """Each query's own record: where it started, what it was shown, and how much it had found."""
+    """Writes queries.json: each query's start, what it was shown and how much it had found."""
     ids = np.append(collection.ids, -1)
     document = {
         "version": VERSION,

@@ -30,7 +30,7 @@ class Judgement(NamedTuple):
         return self.ranked(scores)[:GROUP].double().mean().item()
 
     def average_precision(self, scores: Tensor) -> float:
-        """Of the order in which they are shown, where ties have been broken."""
+        """The average precision of the order shown, in which ties go to the earlier row."""
         if not self.true.any():
             return 0
         return float(average_precision_score(self.ranked(scores), -torch.arange(len(self.true))))
@@ -42,7 +42,10 @@ class Judgement(NamedTuple):
 
 
 def read_judgements(collection: Collection, root: Path, file: Path) -> dict[str, Judgement]:
-    """Without a list of the `false`, they are all that are neither `true` nor `unjudged`."""
+    """Reads each sentence's judged photos.
+
+    Without a `false` list, all that are neither `true` nor `unjudged` are false.
+    """
     document, matcher = read_json(file), PathMatcher(collection.paths(), root, file.parent)
     if not isinstance(document, dict) or not all(map(_is_judgement, document.values())):
         raise CbirError(
@@ -67,7 +70,7 @@ def truth_of(collection: Collection, text: str) -> Tensor:
 def average_precisions(
     collection: Collection, judgements: Mapping[str, Judgement]
 ) -> dict[str, dict[str, float]]:
-    """Of each sentence, and of SigLIP given its text whole."""
+    """Each text's average precision: parsed as a sentence, and given to SigLIP whole."""
     return {
         text: {
             "sentence": judged.average_precision(truth_of(collection, text)),

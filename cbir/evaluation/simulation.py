@@ -65,7 +65,7 @@ class ClassResult:
 
 
 def membership(method: Method, members: Sequence[int]) -> Tensor:
-    """(N + 1,), where the last entry answers for `NO_ROW`."""
+    """bool (N + 1,): whether each row is a member, with a last entry for `NO_ROW`."""
     collection = method.collection
     in_class = torch.zeros(len(collection) + 1, dtype=torch.bool, device=collection.device)
     in_class[list(members)] = True
@@ -80,7 +80,7 @@ def simulate(
     seed: int = 0,
     searches: Sequence[Search] | None = None,
 ) -> Iterator[QueryBatch]:
-    """The queries after each round, given one `membership` for all or one for each.
+    """Yields the queries after each round, given one `membership` for all or one for each.
 
     They begin as `searches`, by default each from its start. The user errs on the same photos
     whatever the method.
@@ -101,7 +101,7 @@ def simulate(
 
 
 def _require_new_photos(queries: QueryBatch, rows: Tensor, count: int, method: str) -> None:
-    """A method that showed a relevant photo twice would be credited twice."""
+    """Raises unless each query got `count` unseen rows, as a repeat would be credited twice."""
     if rows.shape != (len(queries), count):
         raise CbirError(f"{method} gave rows of shape {tuple(rows.shape)} when asked for {count}")
     ordered = rows.sort(dim=1).values
@@ -212,5 +212,5 @@ def _irrelevant_before(relevant: Tensor, wanted: int) -> int | None:
 
 
 def median_of(counts: Sequence[int | None]) -> int | None:
-    """`None` stands for more than any count. Of two in the middle, the higher is given."""
+    """The upper median of counts, among which None stands for more than any count."""
     return sorted(counts, key=lambda count: math.inf if count is None else count)[len(counts) // 2]

@@ -19,7 +19,7 @@ SAMPLES_PER_CELL = 24
 def paint_from_mask(
     mask: np.ndarray, scheme: LabelScheme, brushes: Sequence[str], side: int
 ) -> list[list[str]]:
-    """A cell gets the category that fills most of it, and is left unpainted if none does."""
+    """A canvas whose cells hold the category that fills most of each, or else are clear."""
     cells = scheme.positive[mask].reshape(
         side, -1, side, mask.shape[1] // side, len(scheme.categories)
     )

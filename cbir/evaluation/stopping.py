@@ -41,7 +41,10 @@ class Outcome:
 
 
 def run_to_the_end(user: User, start: str, per_round: int, checking: bool) -> Outcome:
-    """Recall counts the wanted photos that were shown, as `evaluate` does."""
+    """Runs a search until its estimate says that it is done, and records each round.
+
+    Recall counts the wanted photos that were shown, as `evaluate` does.
+    """
     session, size, outcome = user.session, len(user.sought.wanted), Outcome(user.sought.name, start)
     user.start(start)
     while len(user.seen) <= MOST_SHOWN:

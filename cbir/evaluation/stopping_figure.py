@@ -12,7 +12,7 @@ EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def promised_figure(outcomes: Mapping[float, Sequence[Outcome]]) -> Figure:
-    """A colour for each rate of mistakes."""
+    """Plots the recall reached against that promised, in a colour for each mistake rate."""
     figure = Figure((9, 4), dpi=110, layout="constrained")
     every_round, at_the_end = figure.subplots(1, 2)
     for rate, searches in outcomes.items():

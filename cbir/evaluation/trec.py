@@ -24,7 +24,10 @@ def write_trec(
     collection: Collection,
     tag: str,
 ) -> None:
-    """Scores fall with the order shown. Junk and a query's own photo are in neither file."""
+    """Writes run.trec and qrels.trec, without junk or a query's own photo.
+
+    Scores fall with the order shown.
+    """
     names = [*map(_word, collection.paths())]
     with (folder / "run.trec").open("w") as run, (folder / "qrels.trec").open("w") as qrels:
         for name, result in results.items():

@@ -17,7 +17,7 @@ from cbir.sources.source import Source
 
 
 def context_of(collection: Collection, source: Source) -> SearchContext:
-    """For sessions on any collection, with the default method and `picsom`."""
+    """A search context for any collection, with the default method and `picsom`."""
 
     @cache
     def method(name: str) -> Method:
@@ -53,7 +53,7 @@ class Sought:
 
 
 class User:
-    """Skips junk, and errs on each other photo with the chance `mistake_rate`."""
+    """A simulated user, who skips junk and misjudges others with the chance `mistake_rate`."""
 
     def __init__(self, session: Session, sought: Sought, mistake_rate: float, seed: int) -> None:
         self.session, self.sought, self.mistake_rate = session, sought, mistake_rate
@@ -63,7 +63,7 @@ class User:
         self.seen: dict[int, bool] = {}  # in order and without junk: whether each was liked
 
     def start(self, how: str) -> None:
-        """From "words", a "photo", or a "box" if the labels have any and the index has parts."""
+        """Starts the search from "words", a "photo" or, if the labels have any, a "box"."""
         if how == "words":
             return self.session.seek(text=self.sought.name.replace("_", " "))
         boxes = self.sought.boxes if how == "box" else {}
@@ -81,7 +81,7 @@ class User:
         return len(self.sought.wanted) - len(self.met)
 
     def judge(self, hits: Sequence[Hit]) -> tuple[list[int], list[int], list[int]]:
-        """Those that are liked, those that are not, and the junk."""
+        """The ids of the hits that the user likes, of those not liked, and of the junk."""
         junk = [hit.id for hit in hits if hit.id in self.sought.junk]
         liked = {
             hit.id: (hit.id in self.sought.wanted) != (self.random.random() < self.mistake_rate)
@@ -93,7 +93,7 @@ class User:
         return [p for p in liked if liked[p]], [p for p in liked if not liked[p]], junk
 
     def round(self, count: int) -> bool:
-        """Returns whether there was a photo to show."""
+        """Marks one round of `count` photos, and returns whether there was any to show."""
         hits = self.session.next(count)
         self.session.mark(*self.judge(hits))
         return bool(hits)

@@ -8,7 +8,7 @@ from cbir.errors import CbirError
 
 
 def replace_file(file: Path, content: bytes) -> None:
-    """Never writes into the old file, which may be a hard link to one among the photos."""
+    """Writes a new file in place of the old, which may be a hard link to one of the photos."""
     unfinished = file.with_name(f".cbir-{uuid.uuid4().hex}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)

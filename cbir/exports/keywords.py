@@ -42,7 +42,7 @@ def keywords_of(packet: bytes) -> Keywords:
 
 
 def joined(several: Iterable[Mapping[str, Sequence[str]]]) -> Keywords:
-    """All their keywords in every list, each once."""
+    """The union of several sets of keywords, with each keyword once in every list."""
     lists: Keywords = {name: [] for name in LISTS}
     for keywords in several:
         for name, items in lists.items():
@@ -70,7 +70,7 @@ def with_keywords(packet: bytes, added: Keywords) -> bytes:
 
 
 def _translated(keywords: Mapping[str, Sequence[str]], name: str) -> list[str]:
-    """What a missing list would hold, by the others."""
+    """The items that the missing list `name` would hold, derived from the other lists."""
     paths = [
         item.split(kind.separator)
         for other, kind in LISTS.items()
@@ -124,7 +124,7 @@ def _elements(parent: Any) -> list[Any]:
 
 
 def _written(node: Any) -> Iterator[str]:
-    """Before Python 3.13, `toxml` loses the line breaks in an attribute."""
+    """Serialises a node, as `toxml` loses an attribute's line breaks before Python 3.13."""
     if node.nodeType == node.ELEMENT_NODE:
         attributes = "".join(f" {key}={quoteattr(text)}" for key, text in node.attributes.items())
         yield f"<{node.tagName}{attributes}>"

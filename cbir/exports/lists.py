@@ -10,7 +10,7 @@ from cbir.sources.source import Source
 
 
 def as_text(cell: str) -> str:
-    """Keeps a spreadsheet from running a cell as a formula."""
+    """Escapes a cell so that a spreadsheet does not run it as a formula."""
     cell = printable(cell)
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
@@ -20,7 +20,11 @@ def has_line_break(path: str) -> bool:
 
 
 def as_list(source: Source, paths: Sequence[str]) -> bytes:
-    """As two lines, a name would mean other files to a program that may delete them."""
+    """The photos' whole paths, one a line.
+
+    A name with a line break is left out: as two lines, it would mean other files to a program that
+    may delete them.
+    """
     whole = (str(source.file(path)) for path in paths)
     return b"".join(os.fsencode(path) + b"\n" for path in whole if not has_line_break(path))
 

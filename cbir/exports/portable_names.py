@@ -68,7 +68,7 @@ def _allowed(name: str) -> str:
 
 
 def _as_compared(path: str) -> str:
-    """Windows compares names in capitals, and macOS decomposed and case-folded."""
+    """A path as disks compare it: in capitals on Windows, decomposed and folded on macOS."""
     decomposed = unicodedata.normalize("NFD", _IGNORED_BY_MACOS.sub("", path))
     return unicodedata.normalize("NFD", decomposed.upper().casefold())
 

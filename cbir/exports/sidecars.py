@@ -84,7 +84,10 @@ def _names(source: Source, path: str) -> list[str]:
 
 
 def _sidecar(source: Source, name: str, paths: list[str], earlier: bytes, keyword: str) -> bytes:
-    """A sidecar overrides what is in the photo, so one that is new starts as a copy of that."""
+    """A sidecar's XMP with the keyword added.
+
+    A sidecar overrides what is in the photo, so one that is new starts as a copy of that.
+    """
     with _explaining(source.file(name)):
         own = _packet(source.open(name)) if source.stamp(name) else b""
     if own and earlier not in (b"", own) and SIGNATURE.encode() not in earlier:
@@ -131,7 +134,7 @@ def _explaining(file: Path | str) -> Iterator[None]:
 
 
 def _identity(place: Path) -> tuple[int, int | Path] | None:
-    """The same for every spelling of a folder's path, also on a disk that ignores case."""
+    """A folder's device and inode, which are the same for every spelling of its path."""
     try:
         status = place.stat()
     except OSError:

@@ -48,7 +48,7 @@ def box_as_first_indexed(box: Corners, frame: Frame) -> Corners:
 
 
 def box_now(box: Corners, frame: Frame) -> Corners | None:
-    """None if the box has been cropped away."""
+    """A box's corners in the photo as it now is, or None if it has been cropped away."""
     x0, y0, x1, y1 = np.clip(_mapped(box, matrix_of(frame)), 0, 1).tolist()
     return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
 

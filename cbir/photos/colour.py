@@ -29,7 +29,7 @@ def to_srgb(image: Image.Image, info: dict[Any, Any]) -> Image.Image:
 
 
 def likely_white(peak: float) -> float:
-    """32-bit files state no range: take a usual one that the samples fit, else their peak."""
+    """The white of samples with no stated range: a usual one that fits, else their peak."""
     overshoot = 1.25  # resampling rings at edges
     if peak <= overshoot:
         return 1
@@ -52,7 +52,7 @@ def _convert(image: Image.Image, info: dict[Any, Any]) -> Image.Image:
 
 @lru_cache(maxsize=32)
 def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None if the profile is sRGB, is broken, or is for another kind of image."""
+    """The transform to sRGB, or None if the profile is sRGB, broken or for another mode."""
     try:
         source = ImageCms.ImageCmsProfile(BytesIO(profile))
         space = _SPACES.get(source.profile.xcolor_space, "")

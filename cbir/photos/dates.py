@@ -64,7 +64,10 @@ def local_date(seconds: int, name: str, longitude: float | None) -> str | None:
 
 
 def _iso(*fields: str | None) -> str | None:
-    """Year to second, then A or P. A month or day of 0 is unknown; a bad time leaves the day."""
+    """ISO text from the fields year to second, then A or P; None if they are no real date.
+
+    A month or day of 0 is unknown, and a bad time leaves the day.
+    """
     year, month, day, hour, minute, second = (int(field or 0) for field in fields[:6])
     if half := "".join(filter(None, fields[6:])).upper():
         hour = hour % 12 + 12 * (half == "P")

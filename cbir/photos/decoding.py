@@ -111,7 +111,7 @@ def as_decoded(image: Image.Image, long_side: int = LONG_SIDE) -> Image.Image:
 
 
 def decoder_version() -> str:
-    """Changes whenever a file that was refused might now be read."""
+    """The decoders' versions, which change whenever a refused file might now be read."""
     from importlib.metadata import PackageNotFoundError, version
 
     versions = [str(_REVISION), f"pillow={PIL.__version__}", f"rawpy={libraw_version()}"]

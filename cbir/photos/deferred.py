@@ -7,7 +7,7 @@ from PIL import Image
 
 
 class DeferredImage(Image.Image):
-    """Calls `decode` when first loaded, and takes its mode, its pixels and any new `info`.
+    """An image that takes its mode, pixels and new `info` from `decode` when first loaded.
 
     `memory` is about how many bytes `decode` needs.
     """

@@ -42,7 +42,7 @@ class Details(NamedTuple):
 
 
 def read_details(file: BinaryIO, name: str) -> Details:
-    """What the header says. Whatever the bytes, the only exception is the machine's `OSError`."""
+    """Reads the details in a file's header, raising only the machine's own `OSError`."""
     header = read_header(file, name)
     xmp = _Xmp(header.xmp)
     camera = _camera(_text(header, Tag.Make), _text(header, Tag.Model))
@@ -63,7 +63,7 @@ def read_details(file: BinaryIO, name: str) -> Details:
 
 
 def xmp_sidecar_names(path: str) -> list[str]:
-    """The photo's own XMP sidecar, then the one that it shares with its other formats."""
+    """The names of a photo's own XMP sidecar, then of the one shared with its other formats."""
     stem, _ = _split_suffix(path)
     return list(dict.fromkeys((f"{path}.xmp", f"{stem}.xmp", f"{path}.XMP", f"{stem}.XMP")))
 
@@ -84,7 +84,7 @@ def sidecar_names(path: str) -> list[str]:
 
 
 def completed(details: Details, name: str, sidecars: Iterable[tuple[str, bytes]]) -> Details:
-    """With a missing date or position from (name, content) sidecars, or a date from the name."""
+    """Fills in a missing date or position from (name, content) sidecars, or else the name."""
     name = name.rpartition("/")[2]
     waiting = iter(sidecars)
     while (details.taken is None or details.latitude is None) and (sidecar := next(waiting, None)):
@@ -128,7 +128,7 @@ def _first_date(texts: Iterable[str]) -> str | None:
 
 
 def _written_dates(header: Header, xmp: _Xmp) -> Iterator[str]:
-    """When the scene was taken, and then when it was made digital, which for a scan is later."""
+    """Yields the header's dates: of the shot first, then of digitising, as a scan is later."""
     for tag, fields, datasets in (
         (Tag.DateTimeOriginal, _XMP_TAKEN, _IPTC_CREATED),
         (Tag.DateTimeDigitized, _XMP_DIGITISED, _IPTC_DIGITISED),
@@ -145,7 +145,7 @@ def _written_dates(header: Header, xmp: _Xmp) -> Iterator[str]:
 
 @lru_cache(maxsize=256)
 def _camera(make: str, model: str) -> str | None:
-    """Such as "NIKON D70", where the make is "NIKON CORPORATION" and the model "NIKON D70"."""
+    """A camera's short name, such as "NIKON D70" from "NIKON CORPORATION" and "NIKON D70"."""
     make, model = (
         " ".join("".join(c if c.isprintable() else " " for c in text[:_LONGEST_CAMERA]).split())
         for text in (make, model)
@@ -157,7 +157,7 @@ def _camera(make: str, model: str) -> str | None:
 
 
 def _position(latitude: float, longitude: float) -> Position:
-    """A receiver without a fix writes zeros."""
+    """The position, unless it is out of range or the zeros of a receiver without a fix."""
     is_place = abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
     return (latitude, longitude) if is_place else _NOWHERE
 
@@ -187,7 +187,7 @@ def _xmp_position(xmp: _Xmp) -> Position:
 
 
 def _takeout_details(content: bytes, name: str, longitude: float | None) -> Details:
-    """Its "creationTime" is that of the upload, and is passed over."""
+    """The details in a Google Takeout sidecar, ignoring "creationTime", the upload's."""
     faults = ValueError, TypeError, LookupError, OverflowError, RecursionError
     record, taken = {}, None
     position: Position = _NOWHERE

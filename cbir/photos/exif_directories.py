@@ -14,10 +14,10 @@ _MOST_NUMBERS = 16
 
 
 class Directory:
-    """A value is read when asked for. One that is missing or malformed is empty."""
+    """One directory of tags, read on demand. A missing or malformed value is empty."""
 
     def __init__(self, file: BinaryIO, start: int | None = None) -> None:
-        """`start` is the directory's offset; by default, that of the file's first."""
+        """Opens the directory at the offset `start`, by default the file's first."""
         self._file = file
         self._end = file.seek(0, 2)
         head = self._read(0, 16).ljust(16, b"\0")
@@ -50,7 +50,7 @@ class Directory:
         return self.content(tag).partition(b"\0")[0].decode(errors="replace").strip()
 
     def numbers(self, tag: int) -> list[float]:
-        """The first few. A fraction of 0/0 is 0, as some phones write a position's seconds."""
+        """A tag's first few numbers. 0/0 is 0, as some phones write a position's seconds."""
         if not (content := self.content(tag)):
             return []
         item = struct.Struct(self._order + _FORMATS[self._entries[tag][1]])

@@ -16,7 +16,7 @@ _NOTES = Tag.ImageDescription, Tag.UserComment, Tag.XPKeywords, Tag.XPComment, T
 
 
 def holds_more_than_a_picture(file: BinaryIO, name: str) -> bool:
-    """Frames, layers, a video, transparency or over 8 bits. One that cannot be looked into may."""
+    """Whether a file may hold frames, layers, a video, transparency or over 8 bits."""
     if any(word in read_header(file, name).xmp for word in _MOTION):
         return True
     file.seek(0)

@@ -1,3 +1,5 @@
+"""The font for captions that are drawn on pictures."""
+
 from pathlib import Path
 
 from PIL import ImageFont

@@ -34,7 +34,7 @@ _PANASONIC_BORDERS = 4, 5, 6, 7  # top, left, bottom, right
 
 @dataclass
 class Header:
-    """Its directories may read from the file, which must stay open while they are used."""
+    """A photo's size and metadata, whose directories need the file to stay open."""
 
     size: tuple[int, int] = (0, 0)  # as stored
     orientation: int = 0  # 0 leaves it to the metadata
@@ -64,7 +64,7 @@ class Header:
 
 
 def read_header(file: BinaryIO, name: str) -> Header:
-    """All that comes before the first fault. The only exception is the machine's `OSError`."""
+    """Reads a header up to its first fault, raising only the machine's own `OSError`."""
     header = Header()
     try:
         file.seek(0)
@@ -117,7 +117,7 @@ def _iptc_resource(resources: bytes) -> bytes:
 
 
 def _read_png(file: BinaryIO, header: Header) -> None:
-    """Pillow finds the chunks behind the pixels only by decoding those."""
+    """Reads a PNG's chunks, since Pillow finds those behind the pixels only by decoding."""
     file.seek(8)
     room = MAX_XMP_BYTES
     for _ in range(_MOST_CHUNKS):
@@ -198,7 +198,7 @@ def _read_ciff(file: BinaryIO, header: Header) -> None:
 
 
 def _add_clock(header: Header, seconds: int) -> None:
-    """These cameras counted seconds from 1970 in their own time, not in UTC."""
+    """Records a time that the camera counted in seconds from 1970 in its own zone, not UTC."""
     header.texts["Creation Time"] = local_date(seconds, "", None) or ""
 
 
@@ -213,7 +213,7 @@ def _read_fujifilm(file: BinaryIO, header: Header) -> None:
 
 
 def _read_boxes(head: bytes, header: Header) -> None:
-    """Canon's CR3 has a small TIFF for each directory, and Minolta's MRW has one for all."""
+    """Reads the small TIFFs within Canon's CR3, one a directory, or Minolta's MRW."""
     for name in (b"CMT1", b"CMT2", b"CMT4", b"\0TTW"):
         if box := re.search(rb"(?s)%b(?:....)??(?=II\*\0|MM\0\*)" % name, head):
             directory = Directory(BytesIO(head[box.end() :]))

@@ -88,7 +88,7 @@ class _Header:
         return value
 
     def _choice(self, *codes: tuple[int, int]) -> int:
-        """Two bits pick an (offset, number of bits that follow)."""
+        """Reads a U32 field, whose first two bits pick an (offset, bits that follow)."""
         offset, count = codes[self._take(2)]
         return offset + self._take(count)
 

@@ -78,7 +78,7 @@ def _lies_within(part: Image.Image, whole: Image.Image) -> Affine | None:
 
 
 def _first_guesses(part: Image.Image, whole: Image.Image) -> Iterator[Affine]:
-    """The whole frame in its best orientation, and then the best crop."""
+    """Yields placements to refine: the whole frame in its best turn, then the best crop."""
     outlines, small = _oriented_outlines(part), whole.resize((48, 48), Image.Resampling.BOX)
     scores = outlines @ _outline(small)
     if scores.max() > LEAST_OUTLINE_CORRELATION:
@@ -110,7 +110,7 @@ def _crops(aspect: float) -> Iterator[tuple[float, float, float, float]]:
 
 
 def _aligned(part: Image.Image, whole: Image.Image, placement: Affine, side: int) -> Affine:
-    """Inverse compositional Lucas-Kanade steps, on contrast that is normalised locally."""
+    """Refines a placement by inverse compositional Lucas-Kanade, on normalised contrast."""
     template = _normalised(_sampled(part, np.eye(3), side))
     down, across = (slope.ravel() * side for slope in np.gradient(template))
     y, x = (np.indices((side, side)).reshape(2, -1) + 0.5) / side

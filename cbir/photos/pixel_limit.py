@@ -26,7 +26,7 @@ def require_pixels(width: int, height: int) -> None:
 
 @contextmanager
 def our_pixel_limit() -> Iterator[None]:
-    """Pillow's limit is process-wide, so it is put back when the last thread leaves."""
+    """Sets Pillow's process-wide limit to MAX_PIXELS until the last thread leaves."""
     with _LOCK:
         _earlier_limits.append(Image.MAX_IMAGE_PIXELS)
         Image.MAX_IMAGE_PIXELS = MAX_PIXELS

@@ -43,7 +43,7 @@ def libraw_version() -> str | None:
 
 
 def open_raw(file: BinaryIO) -> Image.Image:
-    """The preview, perhaps not yet loaded; failing a good one, the sensor data developed."""
+    """Opens the embedded preview, or develops the sensor data if there is no good one."""
     memory = _BYTES_PER_FILE_BYTE * file.seek(0, SEEK_END)
     with DECODING_MEMORY.reserve(memory), blaming_memory(memory), _opened(file) as raw:
         import rawpy
@@ -79,7 +79,7 @@ def has_only_a_thumbnail(file: BinaryIO) -> bool:
 
 @contextmanager
 def _opened(file: BinaryIO, by_name: bool = False) -> Iterator[Any]:
-    """rawpy reads the whole of an open file. Given its name, it reads only what it needs."""
+    """Opens a file in rawpy, which reads all of it, or `by_name` only what it needs."""
     try:
         import rawpy
     except ModuleNotFoundError:

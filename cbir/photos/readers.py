@@ -79,7 +79,7 @@ def _when_needed(module: str) -> Reader:
 
 
 def _silence_libraries() -> None:
-    """Damaged files are reported by name elsewhere. Done once, since these are process-wide."""
+    """Silences the decoders process-wide, since damaged files are reported by name elsewhere."""
     warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Png)ImagePlugin", category=UserWarning)
     for library in ("PIL", "tifffile", "imagecodecs"):
         logging.getLogger(library).addHandler(logging.NullHandler())

@@ -10,7 +10,7 @@ THUMBNAIL_SIDE = 256
 
 
 def encode_thumbnail(photo: Image.Image) -> bytes:
-    """The same pixels give the same bytes, whatever metadata their file had."""
+    """A photo's thumbnail as JPEG bytes, which depend on its pixels and on no metadata."""
     small, file = photo.copy(), io.BytesIO()
     small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.HAMMING)
     small.save(file, "JPEG", quality=80)
@@ -18,7 +18,7 @@ def encode_thumbnail(photo: Image.Image) -> bytes:
 
 
 def name_card(name: str) -> Image.Image:
-    """What stands in for an item that has no picture."""
+    """A card with an item's name, which stands in for a picture that it lacks."""
     card = Image.new("RGB", (THUMBNAIL_SIDE, THUMBNAIL_SIDE * 3 // 4), "gainsboro")
     middle, text = (card.width / 2, card.height / 2), "\n".join(textwrap.wrap(name[-90:], 16))
     ImageDraw.Draw(card).text(middle, text, "black", anchor="mm", align="center", font_size=22)

@@ -107,7 +107,7 @@ def _is_reduced(tags: Directory) -> bool:
 
 
 def _is_enlargement(tags: Directory, of: Directory) -> bool:
-    """At least twice the size, and the same shape but for rounding."""
+    """Whether an image is at least twice the size of another, and of the same shape."""
     (width, height), (small_width, small_height) = size_of(tags), size_of(of)
     misfit = abs(width * small_height - height * small_width)
     return width >= 2 * small_width and misfit <= max(width, height)

@@ -53,7 +53,7 @@ def _require_support(page: tifffile.TiffPage) -> None:
 
 
 def _require_samples(page: tifffile.TiffPage) -> None:
-    """tifffile fills in what is missing, which for a damaged size is gigabytes."""
+    """Raises if samples are missing, which tifffile would fill in, perhaps by gigabytes."""
     is_short = (
         page.compression == COMPRESSION.NONE
         and all(page.databytecounts)  # a sparse file leaves empty tiles out
@@ -87,7 +87,7 @@ def _interpreted(samples: np.ndarray, page: tifffile.TiffPage) -> Image.Image:
 
 
 def _lab(samples: np.ndarray, is_signed: bool) -> np.ndarray:
-    """Lightness from 0 to 255, and a and b around 128."""
+    """CIELAB samples with lightness from 0 to 255, and a and b around 128."""
     if samples.dtype.kind == "f":
         return samples * np.array([2.55, 1, 1], np.float32) + np.array([0, 128, 128], np.float32)
     high_bytes = (samples >> (8 * samples.itemsize - 8)).astype(np.uint8)

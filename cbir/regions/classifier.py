@@ -105,7 +105,7 @@ class RegionClassifier(nn.Module):
 
     @classmethod
     def load(cls, weights: PathName = "dinov2") -> "RegionClassifier":
-        """The shipped "classic", "dinov2" or "siglip", or a file that `save` wrote."""
+        """Loads the shipped "classic", "dinov2" or "siglip", or a file that `save` wrote."""
         shipped = files("cbir.regions") / f"{weights}.safetensors"
         file = Path(str(shipped)) if weights in SHIPPED else user_path(weights)
         if not file.is_file():

@@ -11,20 +11,20 @@ CODED_AT_ONCE = 16  # photos, whose parts then stay in the cache
 
 
 def rotated(vectors: Tensor) -> Tensor:
-    """Into the codes' space, where no value is much larger than the others, or back out of it."""
+    """The Hadamard transform of (..., D), which evens out values and is its own inverse."""
     block = vectors.shape[-1] & -vectors.shape[-1]
     return (vectors.unflatten(-1, (-1, block)) @ _hadamard(block).to(vectors.device)).flatten(-2)
 
 
 def encoded(vectors: Tensor) -> Tensor:
-    """uint8 (..., D / 2), for unit vectors (..., D)."""
+    """The uint8 (..., D / 2) four-bit codes of unit vectors (..., D)."""
     levels = (rotated(vectors) * vectors.shape[-1] ** 0.5 / STEP).floor().clamp(-8, 7) + 8
     high, low = levels.byte().chunk(2, dim=-1)
     return high * 16 + low
 
 
 def decoded(codes: Tensor) -> Tensor:
-    """float32 (..., D), still `rotated`."""
+    """The float32 (..., D) vectors that codes stand for, still `rotated`."""
     levels = torch.cat([codes >> 4, codes & 15], dim=-1).float()
     return levels.sub_(7.5).mul_(STEP / levels.shape[-1] ** 0.5)
 
@@ -41,12 +41,13 @@ def products_with(codes: Tensor, vector: Tensor) -> Tensor:
 
 
 def compressed(properties: Tensor) -> Tensor:
-    """int8 square roots, so that the steps are finest near 0, where most properties lie."""
+    """Properties as int8 square roots, whose steps are finest near 0, where most lie."""
     roots = (properties.float().abs() / LARGEST_PROPERTY).sqrt().clamp(max=1)
     return (127 * roots.copysign(properties)).round().to(torch.int8)
 
 
 def expanded(codes: Tensor) -> Tensor:
+    """The properties that `compressed` codes stand for."""
     roots = codes / 127
     return roots * roots.abs() * LARGEST_PROPERTY
 

@@ -57,7 +57,7 @@ def _chroma_histogram(lab: Tensor, tally: Tally) -> Tensor:
 
 
 def _moments(lab: Tensor, runs: Runs, areas: Tensor) -> Tensor:
-    """From the means of L, a, b and the row, and of their products two by two."""
+    """The (14, R) moments, from the means of L, a, b and the row, and of their products."""
     one, other = [0, 1, 2, 3, 0, 0, 1, 0, 1, 2], [0, 1, 2, 3, 1, 2, 2, 3, 3, 3]
     planes = lab.double().unbind(1)
     sums = [*map(runs.along, planes), runs.row * runs.length]

@@ -32,7 +32,7 @@ class Features:
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Features":
-        """From a classifier's settings."""
+        """The features that a classifier with these settings reads."""
         return cls(settings["backbone"], "parts" in settings["fields"])
 
     def stages(self) -> dict[str, nn.Module]:
@@ -67,7 +67,7 @@ class Features:
         return fields | ({"patches": patches} if patches else {}) | parts
 
     def joined(self, outputs: Callable[[str], Any]) -> Tensor:
-        """float16 (regions, P), given a function from each input to its outputs for some photos."""
+        """float16 (regions, P) features, given a function from a stage to its outputs."""
         columns = [_values(outputs(PROPERTIES), torch.int8, expanded)]
         if self.backbone is not None:
             columns.append(_values(outputs(PATCHES), torch.uint8, _patches))
@@ -81,7 +81,7 @@ class Features:
 def _values(
     entries: Sequence[Tensor], coded: torch.dtype, decode: Callable[[Tensor], Tensor]
 ) -> Tensor:
-    """Entries that index format 1 wrote are of another type, and hold the values themselves."""
+    """The entries as one float16 table, decoded unless index format 1 stored plain values."""
     runs = (torch.cat(list(run)) for _, run in groupby(entries, lambda entry: entry.dtype))
     return torch.cat([(decode(run) if run.dtype == coded else run).half() for run in runs])
 

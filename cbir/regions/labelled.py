@@ -12,7 +12,10 @@ from cbir.datasets.masks import LABEL_IDS, LabelScheme
 
 @dataclass(frozen=True)
 class LabelledRegions:
-    """A pixel that is neither positive nor negative for a category is left out of it."""
+    """Regions' features, with their positive and negative pixels for each category.
+
+    A pixel that is neither positive nor negative for a category is left out of it.
+    """
 
     categories: list[str]
     features: Tensor  # (N, P)
@@ -24,7 +27,7 @@ class LabelledRegions:
     def of(
         cls, features: Tensor, label_counts: Sequence[Tensor], scheme: LabelScheme
     ) -> "LabelledRegions":
-        """`label_counts` holds, for each photo, (R, label ids) numbers of pixels."""
+        """Labels regions by `scheme`, from each photo's (R, label ids) numbers of pixels."""
         positive, negative = (
             torch.cat([counts.float() @ table for counts in label_counts])
             for table in (torch.from_numpy(t).float() for t in (scheme.positive, scheme.negative))

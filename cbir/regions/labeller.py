@@ -31,12 +31,15 @@ class Labeller(nn.Module):
 
     @classmethod
     def load(cls, weights: PathName = "dinov2") -> "Labeller":
-        """The shipped "dinov2" or "siglip", which download their networks, "classic", or a file."""
+        """Loads the shipped "classic", "dinov2" or "siglip" weights, or a file.
+
+        "dinov2" and "siglip" download their networks.
+        """
         return cls(RegionClassifier.load(weights))
 
     @torch.no_grad()
     def forward(self, image: Image.Image) -> Regions:
-        """The photo is labelled upright, and the map lies over its pixels as they are stored."""
+        """Labels the photo upright, and returns a map that lies over its pixels as stored."""
         small, orientation = as_decoded(image), orientation_of(image.info)
         pixels = torch.frombuffer(bytearray(small.tobytes()), dtype=torch.uint8)
         pixels = pixels.view(1, small.height, small.width, 3).permute(0, 3, 1, 2).contiguous()

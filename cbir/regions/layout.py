@@ -21,7 +21,7 @@ UNPAINTED = -1
 
 
 class Layout(NamedTuple):
-    """One photo or painted canvas."""
+    """The regions of one photo or painted canvas, and their categories."""
 
     cells: Tensor  # (RASTER, RASTER) region ids, or UNPAINTED
     memberships: Tensor  # (R, C) in 0..1
@@ -73,7 +73,7 @@ class RegionCells(nn.Module):
 
 
 class RegionMemberships(nn.Module):
-    """uint8 (R, C) a photo."""
+    """uint8 (R, C) a photo: each region's membership in each category."""
 
     algorithm = "RegionMemberships"
 
@@ -89,7 +89,7 @@ class RegionMemberships(nn.Module):
 
 
 class RegionGeometry(nn.Module):
-    """uint8 (R, 5) a photo. A region too small to hold a cell's middle has size 0."""
+    """uint8 (R, 5) a photo: each region's `geometry`; size 0 if it holds no cell's middle."""
 
     algorithm = "RegionGeometry"
     inputs = (CELLS, MEMBERSHIPS)

@@ -19,7 +19,7 @@ def naming_stages() -> dict[str, nn.Module]:
 
 
 class RegionEmbeddings(nn.Module):
-    """Unit float16 (R, D) a photo, comparable with `embed_phrases`."""
+    """float16 (R, D) a photo: each region's unit vector, comparable with `embed_phrases`."""
 
     algorithm = "RegionEmbeddings"
     inputs = (TOKENS, "segmentation")
@@ -37,7 +37,7 @@ def vocabulary() -> dict[str, dict[str, list[str]]]:
 def concept_logits(
     embeddings: Tensor, concepts: Sequence[Sequence[str]], device: torch.device
 ) -> Tensor:
-    """(N, concepts). A concept is a list of phrases, and goes by the one that fits best."""
+    """(N, concepts) logits, in which a concept goes by the best of its phrases."""
     texts = siglip.embed_phrases([phrase for phrases in concepts for phrase in phrases], device)
     logits = torch.cat([part.float() @ texts.T for part in embeddings.split(8192)])
     best = [

@@ -17,7 +17,7 @@ class Outline(NamedTuple):
 
 
 def outlines(region_map: np.ndarray) -> list[Outline]:
-    """One for each region of an (H, W) map, whose ids run from 0 without a gap."""
+    """The outline of each region of an (H, W) map, whose ids run from 0 without a gap."""
     from scipy import ndimage
 
     found = []

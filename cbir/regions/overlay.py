@@ -44,7 +44,7 @@ def winners(regions: Regions, favoured: Sequence[str] = ()) -> list[str | None]:
 
 
 def overlay(photo: Image.Image, regions: Regions, numbered: bool = False) -> Image.Image:
-    """The boundaries on the left, the colours on the right, and a key below."""
+    """Draws the photo with its boundaries, beside it its categories' colours, and a key."""
     from scipy import ndimage
 
     scale = PANEL_SIDE / max(photo.size) * (2 if numbered else 1)

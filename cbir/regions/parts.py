@@ -54,7 +54,7 @@ class PartCodes(nn.Module):
 
 
 def memberships(part_map: Tensor) -> Tensor:
-    """(..., PARTS, side^2) of 0 and 1."""
+    """(..., PARTS, side^2): 1 where a patch belongs to a part, and 0 elsewhere."""
     return F.one_hot(part_map.flatten(-2).long(), PARTS).mT.float()
 
 

@@ -27,7 +27,7 @@ def require_photos(pixels: Tensor) -> None:
 
 
 def passes(batch: Tensor) -> list[Tensor]:
-    """The parts of a batch to work on at once. A CPU's cache holds the planes of only one photo."""
+    """Splits a batch into single photos on a CPU, whose cache holds only one's planes."""
     return list(batch.split(1 if batch.is_cpu else len(batch))) if len(batch) else []
 
 

@@ -20,7 +20,7 @@ def overlaps(region_map: Tensor, rows: int, columns: int) -> Tensor:
 
 
 def region_means(region_map: Tensor, patches: Tensor) -> Tensor:
-    """(R, D), from a grid (rows, columns, D). Patches that a region has to itself count most."""
+    """(R, D) region means of a grid (rows, columns, D), weighted by squared overlap."""
     weights = overlaps(region_map.to(patches.device), *patches.shape[:2]).square_()
     return F.normalize(weights, p=1, dim=1) @ patches.flatten(0, 1)
 

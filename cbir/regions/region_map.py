@@ -25,5 +25,5 @@ class EncodedRegionMap(nn.Module):
 
 
 def decode_region_map(encoded: Tensor) -> Tensor:
-    """uint8 (H, W)."""
+    """The uint8 (H, W) region ids in a stored map."""
     return torch.from_numpy(read_region_map(encoded.cpu().numpy().tobytes()))

@@ -22,7 +22,7 @@ def size_of_area(shape: Sequence[int], area: int) -> list[int]:
 
 
 def axes_in_turn(shape: Sequence[int], size: Sequence[int]) -> tuple[int, int]:
-    """The order in which Pillow resizes the axes. It shows, as each one ends in whole bytes."""
+    """The order in which Pillow resizes the axes, which matters as it rounds after each."""
     rows_lost, columns_lost = shape[0] - size[0], shape[1] - size[1]
     return (-2, -1) if rows_lost > max(0, 2 * columns_lost) else (-1, -2)
 

@@ -54,7 +54,7 @@ def cluster_ridges(ridges: Bytes, surroundings: Floats) -> Ids:
 def _follow_leaders(
     features: Floats, radius: float, centres: Floats, sizes: Ids, textures: Ids
 ) -> None:
-    """Each feature joins and moves the nearest centre, or founds one if none is within `radius`."""
+    """Leader clustering: a feature moves the nearest centre within `radius`, or founds one."""
     count, distances = 0, np.empty(len(sizes))
     for index in range(len(features)):
         distances[:] = 0

@@ -27,21 +27,21 @@ class Tally:
 
     @classmethod
     def of(cls, labels: Tensor, counts: Sequence[int]) -> Self:
-        """For ids (B, H, W), and the number of regions in each photo."""
+        """The tally of ids (B, H, W), given the number of regions in each photo."""
         firsts = torch.tensor([0, *accumulate(counts[:-1])], device=labels.device)
         lanes = torch.arange(labels.shape[2], device=labels.device) % LANES
         offsets = (firsts[:, None, None] + lanes * sum(counts)).int()
         return cls(labels.int().add_(offsets), (sum(counts),))
 
     def by(self, kinds: Tensor, count: int) -> "Tally":
-        """With a new first axis, which keeps apart the pixels of each kind below `count`."""
+        """The tally with a new first axis, which separates pixels by `kinds` below `count`."""
         return Tally(self.slots.add(kinds.int(), alpha=self._size), (count, *self.shape))
 
     def counts(self) -> Tensor:
         return self._joined(self.slots.flatten().bincount(minlength=self._size)).double()
 
     def sums(self, *planes: Tensor) -> Tensor:
-        """A row for each plane (B, H, W)."""
+        """The sums of the planes (B, H, W) over each region, a row for each plane."""
         slots = self.slots.long().flatten()
         zeros = slots.new_zeros(self._size, dtype=torch.float64)
         sums = [zeros.scatter_add(0, slots, plane.double().flatten()) for plane in planes]

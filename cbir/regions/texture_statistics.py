@@ -59,7 +59,7 @@ def describe_texture(rgb: Tensor, labels: Tensor, counts: Sequence[int]) -> Tens
 
 
 def _at_finest_scale(rgb: Tensor) -> Tensor:
-    """Rounded after each axis, as Pillow rounded what the released networks learnt from."""
+    """Resizes to FINEST_AREA, rounding after each axis as Pillow did for the shipped weights."""
     transforms, planes = _torchvision_transforms(), rgb.double()
     size = list(rgb.shape[2:])
     finest = size_of_area(size, FINEST_AREA)
@@ -73,7 +73,7 @@ def _at_finest_scale(rgb: Tensor) -> Tensor:
 @cache  # so that only the first call waits for a network that is loading
 @loaded_once
 def _torchvision_transforms() -> ModuleType:
-    """The import takes seconds, and may fail if timm begins it in another thread meanwhile."""
+    """Imports the transforms, which takes seconds and may fail if timm's import overlaps."""
     from torchvision.transforms import functional
 
     return functional
@@ -135,7 +135,7 @@ def _root_shares(tally: Tally) -> Tensor:
 
 @kernel(error_model="numpy")
 def _accumulate(lab: Floats, labels: Bytes, sums: Doubles) -> None:
-    """`lab` and `labels` have a frame one pixel wide, which is read but not counted."""
+    """Adds each pixel's gradient terms to its region's `sums`, but for a one-pixel frame."""
 
     def gradient(channel: int, y: int, x: int) -> tuple[float, float]:
         dx = lab[channel, y, x + 1] - lab[channel, y, x - 1]

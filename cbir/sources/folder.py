@@ -61,7 +61,7 @@ class Folder:
             return True
 
     def resolve(self, name: PathName, quietly: bool = False) -> str | Path:
-        """A name starts at the photo folder, or else at the working folder.
+        """The item or file that a name means, tried from the root, then the working folder.
 
         One that begins with ./ or ../ tries the working folder first.
         """

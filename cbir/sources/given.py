@@ -27,7 +27,7 @@ class FileList(Folder):
 
     @classmethod
     def of(cls, files: Iterable[Any]) -> "FileList":
-        """A link keeps its own name, so that a tree of links keeps its folders."""
+        """Lists files, with each link under its own name so that a tree of links stays one."""
         paths = []
         for one in files:
             if not user_path(one).is_file():
@@ -49,7 +49,7 @@ class FileList(Folder):
         return found
 
     def surrounds(self, path: Path) -> bool:
-        """Files from all over a disk have its top as their root, so only their folders count."""
+        """Whether `path` lies beside a listed file; their root may be the whole disk."""
         return path.parent in {self.file(name).parent for name in self.names}
 
 

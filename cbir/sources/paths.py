@@ -1,3 +1,5 @@
+"""Paths as users type them, and as disks spell them."""
+
 import os
 import sys
 import unicodedata

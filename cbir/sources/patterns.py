@@ -26,7 +26,7 @@ def checked_patterns(patterns: Iterable[str]) -> tuple[str, ...]:
 
 
 class Patterns:
-    """A pattern that starts with "/" starts at the top, and any other at any depth.
+    """Matches paths: from the top if a pattern starts with "/", and else at any depth.
 
     A folder stands for all that is in it. `*`, `?` and `[a-z]` match within a name and `**` any
     number of folders, and each also matches itself.
@@ -85,5 +85,5 @@ def _steps_of(pattern: str) -> list[re.Pattern[str] | None]:
 
 
 def _expression(part: str) -> str:
-    """Brackets beside a space, as in `Rome [2019]`, are part of the name."""
+    """A glob's regular expression; brackets beside a space, as in `Rome [2019]`, are literal."""
     return fnmatch.translate(re.sub(r"(?<= )\[|\[(?=[^][]*\] )", "[[]", part))

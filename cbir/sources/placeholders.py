@@ -16,7 +16,7 @@ def is_placeholder(status: os.stat_result) -> bool:
 
 
 def stub_of(name: str) -> str:
-    """What iCloud Drive leaves in a file's place before macOS 14."""
+    """The name of the stub that iCloud Drive leaves in a file's place before macOS 14."""
     return f".{name}.icloud"
 
 

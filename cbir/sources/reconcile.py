@@ -57,8 +57,10 @@ class Changes:
 
 
 def reconcile(source: Source, scan: Scan, known: Known) -> Changes:
-    """A photo is, in this order: its bytes at its path, its picture at its path, its bytes at
-    another path, or its picture at another path. Any other file is a new photo.
+    """Matches a scan's files with the known photos, and returns what has changed.
+
+    A photo is, in this order: its bytes at its path, its picture at its path, its bytes at another
+    path, or its picture at another path. Any other file is a new photo.
     """
     changes = Changes()
     for path, stamp in scan.files.items():
@@ -138,7 +140,7 @@ class _Matching:
         self.changes.revised.append((self.sought.pop(photo.id), now))
 
     def _hashes(self) -> dict[str, int]:
-        """Of the files that may have the bytes or the path of a photo that is sought."""
+        """The hashes of the new files that may have the bytes or the path of a sought photo."""
         sought, files = self.sought.values(), self.changes.new
         # A folder that is renamed or mounted again leaves the stamps of its files as they were.
         by_stamp = {photo.stamp: photo.file_hash for photo in sought if photo.stamp.inode}

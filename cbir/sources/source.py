@@ -45,7 +45,7 @@ class Source(Protocol):
         """Raises `CbirError` if it cannot be read at all."""
 
     def scan(self, excluded: Sequence[str] = ()) -> Scan:
-        """Nothing that matches one of the `excluded` patterns is looked into."""
+        """Lists the items, without looking into anything that an `excluded` pattern matches."""
 
     def changed_since(self, folders: dict[str, int]) -> bool:
         """Whether items were added, renamed or deleted since the scan that gave `folders`."""
@@ -66,7 +66,7 @@ class Source(Protocol):
         """Whether a file there would lie among the photos, where nothing is written."""
 
     def stamp(self, item: str) -> Stamp | None:
-        """None if the item is not there."""
+        """The item's stamp, or None if the item is not there."""
 
     def is_in_the_cloud(self, item: str) -> bool:
         """Whether to open the item would be to download it."""

@@ -22,7 +22,7 @@ class _Place(NamedTuple):
 
 
 class Walk:
-    """Links are followed last, so a file goes by its real name.
+    """Scans a folder breadth first and follows links last, so a file goes by its real name.
 
     Files are told apart by their real paths, since subvolumes repeat one another's inodes.
     """

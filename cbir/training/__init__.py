@@ -1,4 +1,4 @@
-"""`fit` and the modules train under Lightning. `run_passes` spares indexing its slow import."""
+"""Training rules and their Lightning modules, which are imported only on first use."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -29,6 +29,7 @@ def run_passes(
     after_pass: Callable[[], None] = lambda: None,
     ranks: Ranks = ALONE,
 ) -> Model:
+    """Trains `model` on (N, dim) vectors in a plain loop, without Lightning's slow import."""
     rule = rule_for(model)(model.to(vectors.device), vectors, ranks)
     for _ in range(rule.passes_left):
         rule.step()

@@ -19,7 +19,7 @@ FLOATS_SMOOTHED_AT_ONCE = 1 << 20
 
 
 def default_final_sigma(vectors_per_unit: float) -> float:
-    """A supple map retrieves best, but a crowded one must be stiffer to stay ordered."""
+    """The neighbourhood's last sigma, in units: wider on a crowded map, to keep it ordered."""
     return min(0.5 + 0.12 * math.log2(max(vectors_per_unit, 1)), 0.95)
 
 
@@ -64,6 +64,8 @@ def topographic_error(best: Tensor, second: Tensor, side: int) -> Tensor:
 
 
 class BatchSOM(Rule[TSSOM]):
+    """Moves each unit to the neighbourhood-weighted mean of the vectors, a level at a time."""
+
     def _search_of(self, level: int) -> UnitSearch:
         return self.search_for(level, len(self.model.codebooks[level]))
 

@@ -28,7 +28,7 @@ METRICS = (
 
 
 def plain_text(text: str) -> str:
-    """Text that Matplotlib will not read as mathematics."""
+    """Escapes text so that Matplotlib does not read it as mathematics."""
     return printable(text).replace("$", r"\$")
 
 
@@ -43,7 +43,7 @@ def log_hparams(
 
 
 def log_image(writer: SummaryWriter, tag: str, image: Image.Image, encoding: str = "PNG") -> None:
-    """Unlike `add_image`, this can write JPEG, which makes a mosaic a tenth of the size."""
+    """Logs an image, if asked as JPEG, which `add_image` lacks and is a tenth of the size."""
     file = io.BytesIO()
     image.save(file, encoding, quality=88)
     encoded = Summary.Image(

@@ -66,7 +66,7 @@ class _Examples:
 
 
 def standardise_on(classifier: RegionClassifier, regions: LabelledRegions) -> None:
-    """Sets all that the categories share, none of which depends on their labels."""
+    """Fits the standardisation and any RBF centres, which all categories share."""
     features = regions.features.float()
     deviation, mean = torch.std_mean(features, dim=0, correction=0)
     classifier.mean.copy_(mean)
@@ -81,7 +81,10 @@ def standardise_on(classifier: RegionClassifier, regions: LabelledRegions) -> No
 
 
 class CategoryTraining:
-    """Scaled conjugate gradients for the fully connected network, and Rprop for the others."""
+    """Trains region classifiers a cycle at a time, going on from any weights they have.
+
+    The fully connected network uses scaled conjugate gradients, and the others Rprop.
+    """
 
     def __init__(
         self,
@@ -147,7 +150,7 @@ class CategoryTraining:
 
     @torch.no_grad()
     def step(self, optimise: Callable[..., object] | None = None) -> None:
-        """`optimise` stands in for the optimiser's `step`."""
+        """Runs one cycle, calling `optimise`, if given, in place of the optimiser's `step`."""
         (optimise or self.optimiser.step)(self._loss)  # type: ignore[arg-type]
         self._errors["validation"] = self._error(self._validation)
         self._running = ~self.stopping.stopped
@@ -181,7 +184,7 @@ class CategoryTraining:
 
 
 def make_conservative(classifier: RegionClassifier, regions: LabelledRegions) -> None:
-    """Shifts each output as high as keeps false positives clearly rarer than false negatives.
+    """Sets each output's bias as high as keeps false positives rarer than false negatives.
 
     That holds at the threshold, in number and in rate. An output with few members to judge it by
     is lowered if need be, and never raised.

@@ -23,7 +23,7 @@ class EarlyStopping:
         self.stopped = torch.zeros_like(self.least, dtype=torch.bool)
 
     def tensors(self) -> list[Tensor]:
-        """All that it remembers, which a checkpoint may overwrite."""
+        """The tensors that hold its state, for a checkpoint to save or overwrite."""
         return [self.least, self.waited, self.stopped, *self.best]
 
     @torch.no_grad()

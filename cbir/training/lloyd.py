@@ -33,14 +33,14 @@ def windows_of(cells: Tensor, cell_count: int, width: int) -> Tensor:
 
 
 class Lloyd(Rule[LBG]):
-    """Pass 0 finds the mean. The number of bins doubles then, and after every `passes` more."""
+    """The LBG rule: pass 0 finds the mean, and the bins double then and every `passes` more."""
 
     def _size_at(self, pass_number: int) -> int:
         splits_left = (self.model.total_passes - 1 - pass_number) // self.model.passes
         return -(-self.model.size // 2**splits_left)
 
     def _width(self, level: int, size: int) -> int:
-        """Windows fill as the level's bins grow in number."""
+        """The number of a window's places in use, in proportion to the level's bins so far."""
         return self.model.windows(level).shape[1] * size // self.model.sizes[level]
 
     def _assign(self, pass_number: int) -> tuple[UnitSearch, Tensor]:

@@ -85,7 +85,7 @@ def run(
 
 @contextmanager
 def _without_advice() -> Iterator[None]:
-    """Lightning's banners and tips are about data loaders and gradients, and this has neither."""
+    """Silences Lightning's banners and tips, which are about data loaders and gradients."""
     loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
     levels = [logger.level for logger in loggers]
     try:

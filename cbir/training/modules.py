@@ -29,7 +29,10 @@ class _WholeBatches(pl.LightningModule):
         return range(1)
 
     def _end_step(self, measure: Callable[[], dict[str, float]], step: int, is_last: bool) -> None:
-        """An error's name also stands without its `/` and what follows, for callbacks to watch."""
+        """Logs a step's errors, and stops the trainer after the last step.
+
+        Callbacks see the mean of the errors whose names agree up to the `/`, under that name.
+        """
         # To measure takes as long as a step, so it is done only for someone.
         if self.trainer.loggers or self.trainer.callbacks:  # type: ignore[attr-defined]
             kinds: dict[str, list[float]] = {}
@@ -43,7 +46,7 @@ class _WholeBatches(pl.LightningModule):
 
 
 class BatchRule(torch.optim.Optimizer):
-    """A quantiser's step needs no gradient: its closure moves the codebook to the new means."""
+    """An optimiser without gradients, whose closure moves the codebook to the new means."""
 
     def __init__(self, anchor: nn.Parameter) -> None:
         super().__init__([anchor], {"lr": 1.0})  # all the way to the means

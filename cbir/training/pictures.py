@@ -87,7 +87,7 @@ class ModelPictures:
         return figure
 
     def log_projector(self, vectors: Mapping[str, Tensor], paths: Sequence[str]) -> None:
-        """The first rows, which are a random sample."""
+        """Logs the first rows, which are a random sample, to the embedding projector."""
         shown = [printable(path) for path in paths[:PROJECTOR_PHOTOS]]
         metadata = [[path.rpartition("/")[0] or ".", path] for path in shown]
         sprites = torch.stack([self._cell(row, SPRITE_CELL) for row in range(len(shown))]) / 255

@@ -38,30 +38,30 @@ class Ranks:
         return not self.rank
 
     def share(self, count: int) -> Tensor:
-        """This rank's rows."""
+        """The rows, of `count`, that this rank works on."""
         return torch.arange(count)[self.rank :: self.size]
 
     def sum(self, values: Tensor) -> Tensor:
-        """Every rank gets the sum of all ranks' `values`, which may be overwritten."""
+        """The sum of all ranks' `values`, which may be overwritten."""
         return self._reduced(values, "SUM")
 
     def least(self, values: Tensor) -> Tensor:
         return self._reduced(values, "MIN")
 
     def joined(self, values: Tensor, count: int) -> Tensor:
-        """(count,), from each rank's values for its `share`."""
+        """All `count` values in order, gathered from each rank's values for its `share`."""
         whole = values.new_zeros(count)
         whole[self.rank :: self.size] = values
         return self.sum(whole)
 
     def means(self, means: Mapping[str, Tensor], count: int) -> dict[str, float]:
-        """Over all ranks, from each one's means over its `count` vectors."""
+        """The means over all ranks, from each rank's means over its `count` vectors."""
         values = torch.stack([*means.values()]).double().nan_to_num()
         totals = self.sum(torch.cat([values, values.new_ones(1)]) * count)
         return dict(zip(means, (totals[:-1] / totals[-1]).tolist(), strict=True))
 
     def exchange(self, value: Value = None) -> list[Value]:  # type: ignore[assignment]
-        """Waits for all ranks, and gives each one's value. One that is a `CbirError` is raised."""
+        """Waits for all ranks and returns their values, or raises if one is a `CbirError`."""
         values: list[Any] = [value] * self.size
         if self.size > 1:
             with explaining_lost_ranks():
@@ -72,6 +72,7 @@ class Ranks:
         return values
 
     def go_on_alone(self) -> None:
+        """Ends the job on every rank but the first."""
         if not self.is_first:
             raise NothingToShare
 

@@ -14,7 +14,9 @@ SCHEDULE = Schedule(cycles=60, weight_decay=3e-3, balance=0.5)
 def taught(
     classifier: RegionClassifier, name: str, features: Tensor, positive: Tensor, negative: Tensor
 ) -> RegionClassifier:
-    """`positive` and `negative` are (N,) weights of evidence; a category `name` is replaced.
+    """A copy of `classifier` with the category `name` added or replaced.
+
+    `positive` and `negative` are (N,) weights of evidence.
 
     There are too few examples to hold some out, so weight decay alone keeps the network simple.
     """

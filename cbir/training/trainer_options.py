@@ -14,7 +14,7 @@ CPU_PROCESSES = 2
 
 
 def settled(options: Mapping[str, Any]) -> dict[str, Any]:
-    """With no "auto" left for the accelerator, the devices or the nodes.
+    """The options with "auto" resolved for the accelerator, the devices and the nodes.
 
     `strategy` is "auto" for one process, and else one of `STRATEGIES`.
     """

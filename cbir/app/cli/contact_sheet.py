@@ -19,7 +19,7 @@ WIDTH, HEIGHT, CAPTION, GAP = 256, 192, 24, 12
 
 
 def require_sheet_path(file: Path, root: Path, count: int) -> None:
-    """A sheet may replace an earlier sheet, and never a photo."""
+    """Raises unless a sheet may be written to `file`, which may replace only another sheet."""
     if file.suffix.lower() not in FORMATS:
         raise CbirError(f"a contact sheet's name must end in .jpg or .png, and {file} does not")
     if count > MAX_PHOTOS:
@@ -40,7 +40,7 @@ def _is_sheet(file: Path) -> bool:
 
 
 def write_sheet(file: Path, photos: Sequence[tuple[Image.Image, str]]) -> None:
-    """Each photo with its rank and the end of its path."""
+    """Writes a grid of photos, each captioned with its rank and the end of its path."""
     columns = max(min(len(photos), 5), math.ceil(math.sqrt(len(photos))), 1)
     across, down = WIDTH + GAP, HEIGHT + CAPTION + GAP
     size = columns * across + GAP, math.ceil(len(photos) / columns) * down + GAP

@@ -51,7 +51,7 @@ def as_typed(folder: str, path: str, source: Source) -> str:
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
-    """A large import makes many objects and no garbage, so collecting meanwhile is time lost."""
+    """Pauses garbage collection, since a large import makes many objects and no garbage."""
     gc.disable()
     try:
         yield

@@ -95,7 +95,7 @@ def label(
 
 
 def _up_to_date(folder: str, index_folder: str | None, search: str, **tools: Any) -> "Index":
-    """A folder's first index gets the descriptors that the search's file needs."""
+    """The folder's updated index; a first one gets the descriptors of the search's file."""
     with quick_imports():
         from cbir.api import Index
         from cbir.retrieval.search_file import SearchFile

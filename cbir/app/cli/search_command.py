@@ -193,7 +193,7 @@ def _tell_how_well_they_match(forecast: "Forecast", photos: list[int], is_cut: b
 
 
 def _example(name: str, source: Source) -> Path | str:
-    """The file itself, so that a mistyped name is told before a first build."""
+    """The file or item that `name` means, checked now so that a typo is told before a build."""
     item = source.resolve(name)
     if isinstance(item, str) and source.kind != "files":
         return item

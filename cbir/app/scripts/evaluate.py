@@ -38,7 +38,7 @@ CLASSES_WITH_A_FEEDBACK_PICTURE = 3
 
 
 class Models:
-    """The model that `model=` names, else the one trained last, else one with default settings."""
+    """Supplies the model that `model=` names, else the last trained, else a default one."""
 
     def __init__(self, config: DictConfig, ranks: Ranks) -> None:
         self.named = config.get("model")

@@ -1,4 +1,4 @@
-"""Under `trainer=ddp`, every rank runs each job, and the first alone prints and logs."""
+"""Starts the ranks of `trainer=ddp`, which all run each job; the first alone prints and logs."""
 
 import atexit
 import os
@@ -25,13 +25,13 @@ PATIENCE = timedelta(days=365)
 
 
 def trainer_options(config: DictConfig) -> dict[str, Any]:
-    """With new callbacks, where a `_target_` names any."""
+    """The trainer's options, with a new instance of any callback that a `_target_` names."""
     options = hydra.utils.instantiate(config.trainer, _convert_="all")
     return settled(options | {"accelerator": device_of(config).type})
 
 
 class Launcher(ExitStack):
-    """The same ranks serve all the jobs of a sweep."""
+    """Runs the jobs of a sweep, all on the same ranks."""
 
     def __init__(self, script: str, typed: Sequence[str]) -> None:
         super().__init__()
@@ -82,7 +82,7 @@ class Launcher(ExitStack):
 
 @contextmanager
 def _quietly(ranks: Ranks) -> Iterator[None]:
-    """Another rank's error goes to rank 0, so that one which all ranks meet is told once."""
+    """Silences every rank but the first and sends it their errors, so each is told once."""
     if ranks.is_first:
         yield
         return

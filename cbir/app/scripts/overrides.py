@@ -17,7 +17,7 @@ def _unquoted(text: str) -> str:
 
 
 def _classes_override(value: str, sweeping: bool) -> str:
-    """Each choice is a file of conf/classes, or else the name of a class or a list of names."""
+    """The override for `classes=`: files of conf/classes, or else the names of classes."""
     swept = sweeping and _unquoted(value) == value
     choices = re.findall(r"\[[^\]]*\]|[^,]+", value) if swept else [value]
     choices = [*map(_unquoted, choices)]
@@ -27,7 +27,10 @@ def _classes_override(value: str, sweeping: bool) -> str:
 
 
 def quote_overrides(arguments: Sequence[str]) -> list[str]:
-    """With -m, a path with commas is a sweep unless it exists as written."""
+    """The arguments with paths and class names quoted for Hydra.
+
+    With -m, a path with commas is a sweep unless it exists as written.
+    """
     sweeping = "-m" in arguments or "--multirun" in arguments
     quoted = []
     for argument in arguments:

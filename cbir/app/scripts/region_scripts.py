@@ -32,7 +32,7 @@ def region_index(
     features: Features,
     further: Mapping[str, torch.nn.Module] | None = None,
 ) -> RegionIndex:
-    """Returns only on the first rank."""
+    """Describes `paths` on all ranks, and returns their index on the first rank only."""
     index = RegionIndex(
         photos.source, photos.store, paths, features, device_of(config), photos.ranks, further
     )

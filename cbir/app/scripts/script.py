@@ -47,14 +47,14 @@ DEMO = "the synthetic demo"
 
 
 def _runs_folder(root: object) -> str:
-    """`runs`, unless that would write into the photo folder."""
+    """The folder for runs: `runs`, unless that would lie in the photo folder."""
     if root and user_path("runs").is_relative_to(user_path(str(root))):
         return str(platformdirs.user_data_path("cbir", appauthor=False) / "runs")
     return "runs"
 
 
 def _keep_paths_where_they_were_typed(config: DictConfig) -> None:
-    """`hydra.job.chdir=true` changes the working folder."""
+    """Makes the config's paths absolute if `hydra.job.chdir` changes the working folder."""
     for key in PATH_KEYS if HydraConfig.get().job.chdir else ():
         path = OmegaConf.select(config, key)
         if path is not None and not (key == "weights" and path in SHIPPED):
@@ -98,13 +98,13 @@ class Photos:
 
     @classmethod
     def of(cls, config: DictConfig, ranks: Ranks = ALONE) -> "Photos":
-        """The first rank alone paints the demo, or moves an index to its folder's new place."""
+        """Locates the photos and their index; only rank 0 paints the demo or moves an index."""
         require_number("seed", require_count("seed", config.seed, least=0), 0, 2**32)
         name, root, folder = ranks.exchange(_places(config) if ranks.is_first else ())[0]
         return cls(name, *located(root, folder), ranks)
 
     def label_file(self, config: DictConfig) -> Path | None:
-        """The one that is given, else the one that the classes or the collection usually have."""
+        """The label file that is given, else the usual one of the classes or the collection."""
         if config.data.labels is not None:
             return user_path(str(config.data.labels))
         own = "classes.csv" if self.name == DEMO else config.data.own_labels
@@ -116,7 +116,7 @@ class Photos:
         return self.source.root
 
     def classifier(self, config: DictConfig) -> RegionClassifier:
-        """The one that `weights=` names, else the one trained last here, else a shipped one."""
+        """The classifier that `weights=` names, else the last trained, else a shipped one."""
         if config.weights is None and (latest := latest_classifier(self.store)):
             say(
                 f"Using the {latest.kind} region classifiers that were trained last on these photos"

@@ -36,7 +36,7 @@ SHARE_BEFORE_THE_BATCH, VERY_LIKELY, LARGE_CLASS = 2 / 3, 0.9, 80
 
 
 class Stopping:
-    """Each part of the task gives some figures."""
+    """The stopping task, with a method for each part that yields its named figures."""
 
     def __init__(
         self, config: DictConfig, photos: Photos, collection: Collection, classes: Classes
@@ -65,7 +65,7 @@ class Stopping:
         self.outcomes: dict[float, list[Outcome]] = {}
 
     def searches(self) -> list[tuple[Sought, str]]:
-        """Words start a class once, and the other starts take turns."""
+        """Each search's class and start: words once a class, then the other starts in turn."""
         usual = min(MOST_A_CLASS, max(1, round(MOST_SEARCHES / len(self.classes))))
         each = require_count("protocol.max_queries", self.protocol.max_queries or usual)
         others = [one for one in self.starts if one != "words"]

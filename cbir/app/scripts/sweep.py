@@ -58,7 +58,7 @@ class Sweep:
 
 
 def _compare_in_pairs(runs: list[Run], file: Path) -> None:
-    """Every pair that had the same classes goes in the file, and the table shows the best's."""
+    """Writes the differences of all comparable runs to `file`, and prints the best run's."""
     pairs = [
         (first, second, differences(first.report.classes, second.report.classes))
         for first, second in permutations(runs, 2)

@@ -55,7 +55,7 @@ def train_quantisers(config: DictConfig, ranks: Ranks) -> None:
     pictures = ModelPictures(logger.experiment, collection.thumbnail, photos.name)
 
     def train_and_draw(name: str) -> dict[str, float]:
-        """One descriptor at a time is in memory. Returns the final errors."""
+        """Trains and draws one descriptor's model, and returns its final errors."""
         quantised = model_for(collection, kind, name)
         model, vectors = quantised.model, collection.take(name, ranks.share(len(collection)))
         by_pass = rule_for(model).final_errors(model, vectors, ranks)

@@ -11,7 +11,10 @@ from cbir.datasets.demo.textures import TILE, mix, noise_tile, ramp, rgb
 
 @dataclass
 class Canvas:
-    """`haze` is the colour of far things and `tint` that of the light. Distances run 0 to 1."""
+    """A scene's pixels and mask, with its random numbers.
+
+    `haze` is the colour of far things and `tint` that of the light. Distances run 0 to 1.
+    """
 
     rng: np.random.Generator
     width: int

@@ -21,7 +21,7 @@ def _outline(text: str, rounded: bool) -> np.ndarray:
 
 
 class Sprite:
-    """Points are x + iy with y upwards, and the origin is where the thing meets the ground.
+    """A drawing whose points are x + iy, y upwards, from where the thing meets the ground.
 
     Each shape takes the `label` that is set when it is drawn.
     """

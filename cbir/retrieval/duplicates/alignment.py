@@ -18,7 +18,7 @@ LEAST_INLIERS_FOR_PERSPECTIVE = 12
 
 
 def align(first: Keypoints, second: Keypoints) -> tuple[np.ndarray, int] | None:
-    """(3, 3) from pixels of the first to pixels of the second, and the matches that agree."""
+    """The (3, 3) homography from the first's pixels to the second's, and its inlier count."""
     if min(len(first.points), len(second.points)) < LEAST_INLIERS:
         return None
     patterns = first.patterns.flatten(1)

@@ -140,6 +140,7 @@ def _leaves(
 
 
 def _heights(vectors: Tensor, positions: Tensor, direction: Tensor) -> Tensor:
+    """The projections onto `direction` of the vectors at `positions`."""
     return torch.cat([vectors[chunk].float() @ direction for chunk in positions.split(LEAF)])
 
 

@@ -108,7 +108,7 @@ class _Sets:
         return np.isfinite(np.minimum(stored, others[:, 0]))
 
     def place(self, file: File) -> int:
-        """Returns the label of the set that the file joins or founds."""
+        """Puts the file in the one set that it matches, or a new one, and returns the label."""
         matching = [
             label
             for label in self._nearest(self._coarse[file.row])
@@ -152,7 +152,7 @@ def _best_first(files: list[File]) -> list[File]:
 
 
 def _labels(collection: Collection, ledger: Ledger) -> np.ndarray:
-    """A content with no entry gets a label that no set has, not even one that it once founded."""
+    """Each row's set label; an unexamined content's is new, even if it once founded a set."""
     salt = xxhash.xxh3_64_intdigest(collection.fingerprint.encode(), len(ledger.contents)) >> 1
     labels = collection.contents ^ salt
     if (stored := ledger.stored.has(collection.contents)).any():
@@ -166,5 +166,5 @@ def _lowest_rows(labels: np.ndarray) -> np.ndarray:
 
 
 def _coarse(outlines: np.ndarray) -> np.ndarray:
-    """(N, 16), whose distances are root mean squares: few enough axes for a k-d tree."""
+    """(N, 16) pooled outlines, few enough axes for a k-d tree; distances are RMS grey levels."""
     return outlines.reshape(-1, 4, 2, 4, 2).mean(axis=(2, 4), dtype=np.float32).reshape(-1, 16) / 4

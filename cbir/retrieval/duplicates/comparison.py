@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
 
 
 class Thumbnail:
-    """Its `grey` is without a plain frame, and has `share` of the whole."""
+    """A thumbnail with its keypoints. `grey` lacks any plain frame, and is `share` of it."""
 
     def __init__(self, jpeg: bytes) -> None:
         whole = decode_thumbnail(jpeg).convert("L")
@@ -65,7 +65,7 @@ def _is_burst(found: Agreement, inliers: int) -> bool:
 
 
 def _compare_without_keypoints(first: Thumbnail, second: Thumbnail) -> Verdict | None:
-    """Fog, skies and tiny pictures have few corners, but can be aligned as wholes."""
+    """Compares two thumbnails as wholes, for fog, skies and tiny pictures with few corners."""
     turned = [
         np.rot90(one, turns) for one in (first.outline, first.outline.T) for turns in range(4)
     ]

@@ -24,7 +24,7 @@ class Unavailable(Exception):
 
 
 def quality(collection: Collection, row: int) -> tuple[int, ...]:
-    """Greater for the better of two certain copies, and for the older of two equal files."""
+    """A sort key, greater for the better of two certain copies or the older of equal files."""
     details, photo = collection.details.of(row), collection.photo(row)
     kept = details.width * details.height, has_raw_suffix(photo.path), bool(details.camera)
     return *kept, photo.stamp.size, -photo.stamp.modified, -len(photo.path), -photo.id
@@ -53,7 +53,7 @@ class File:
 
     @property
     def size(self) -> tuple[int, int]:
-        """The thumbnail's, if the file's is not known."""
+        """The file's width and height, or the thumbnail's if those are not known."""
         width, height = self.details.width, self.details.height
         return (
             (width, height) if width and height else self.files.collection.thumbnail(self.row).size
@@ -68,7 +68,7 @@ class File:
         return quality(self.files.collection, self.row)
 
     def seconds_from(self, other: "File") -> float | None:
-        """Between the two dates taken, or None if they are too vague to tell apart."""
+        """The seconds between the dates taken, or None if they are too vague to tell apart."""
         vaguer, fuller = sorted((one.details.taken or "" for one in (self, other)), key=len)
         if "T" in vaguer and len(vaguer) == len(fuller):
             between = datetime.fromisoformat(vaguer) - datetime.fromisoformat(fuller)
@@ -76,7 +76,7 @@ class File:
         return None if fuller.startswith(vaguer) else math.inf
 
     def picture(self) -> Image.Image:
-        """Large enough to show a changed word, and so never the thumbnail."""
+        """Decodes the file large enough to show a changed word, or raises `Unavailable`."""
         source, path = self.files.source, self.photo.path
         with suppress(OSError, UnreadablePhoto):
             if (

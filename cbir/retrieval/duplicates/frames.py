@@ -19,7 +19,7 @@ class Extent(NamedTuple):
 
 
 def unframed(grey: Image.Image) -> Image.Image:
-    """Without the margins of one colour that end in a straight line."""
+    """The image without any margins of one colour that end in a straight line."""
     pixels = np.asarray(grey, np.int16)
     left, top, right, bottom = map(_margin, (pixels.T, pixels, pixels.T[::-1], pixels[::-1]))
     return grey.crop((left, top, grey.width - right, grey.height - bottom))

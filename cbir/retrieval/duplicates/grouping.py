@@ -166,7 +166,7 @@ class _Ranking:
 
 
 def _originality(file: File) -> tuple[bool, bool, int, int]:
-    """An edit often loses the camera's name, and is written after its original."""
+    """A sort key for the likeliest original: an edit is later, and often names no camera."""
     stamp = file.photo.stamp
     return file.is_raw, bool(file.details.camera), -stamp.modified, stamp.size
 
@@ -193,7 +193,7 @@ def _dated(link: Link, first: PhotoFiles, second: PhotoFiles, bursts: bool) -> L
 
 
 def _raw_pairs(files: PhotoFiles) -> Iterator[Link]:
-    """A RAW file and the others of its name and date are one shot, however it was developed."""
+    """Links each RAW file with the others of its name and date, however they were developed."""
     paths = files.collection.paths()
     raws = defaultdict(list)
     for row, path in enumerate(paths):

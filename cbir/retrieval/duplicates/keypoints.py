@@ -80,14 +80,14 @@ def _binomial(values: np.ndarray, radius: int) -> np.ndarray:
 
 
 def _harris(values: np.ndarray) -> np.ndarray:
-    """kornia's `harris_response` takes several times as long on a CPU, mostly to blur."""
+    """Harris's corner response; kornia's takes several times as long on a CPU."""
     down, across = np.gradient(values)
     xx, xy, yy = (_binomial(one, 2) for one in (across * across, across * down, down * down))
     return xx * yy - xy * xy - HARRIS_K * np.square(xx + yy)
 
 
 def _corners(response: np.ndarray, box: tuple[int, int, int, int], level: int) -> Tensor:
-    """(K, 2) on the sheet: the strongest in each cell of a grid, so that they cover the picture."""
+    """The (K, 2) corners of a level, on the sheet, favouring the strongest in each grid cell."""
     left, top, width, height = box
     values = response[top + MARGIN : top + height - MARGIN, left + MARGIN : left + width - MARGIN]
     if min(values.shape) < 3:
@@ -110,11 +110,12 @@ def _corners(response: np.ndarray, box: tuple[int, int, int, int], level: int) -
 
 
 def _vertex(before: np.ndarray, peak: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The offset, in pixels, of the peak of the parabola through three samples."""
     return (after - before) / (2 * (2 * peak - before - after) + 1e-20)
 
 
 def _sampled(sheet: np.ndarray, centres: Tensor, offsets: Tensor) -> Tensor:
-    """(K, rings, spokes), at complex offsets from each centre."""
+    """The sheet's (K, rings, spokes) values at complex offsets from each centre."""
     points = centres[:, None, None] + torch.view_as_real(offsets)
     grid = 2 * points / torch.tensor(sheet.shape[::-1]) - 1
     image = torch.from_numpy(sheet)[None, None]

@@ -43,7 +43,7 @@ class Ledger:
         self._committed_at = time.monotonic()
 
     def forget(self, contents: np.ndarray) -> None:
-        """Their entries go with the next commit."""
+        """Marks these contents' entries to be dropped by the next commit."""
         self._outdated = np.union1d(self._outdated, contents)
 
     @contextmanager
@@ -56,13 +56,13 @@ class Ledger:
             self._commit()
 
     def add(self, content: int, entry: np.ndarray) -> None:
-        """Replaces any entry that the content has."""
+        """Sets a content's entry, replacing any that it has, and commits every few seconds."""
         self._pending[content] = entry
         if time.monotonic() - self._committed_at > SECONDS_BETWEEN_COMMITS:
             self._commit()
 
     def _commit(self) -> None:
-        """Unless the index is read-only or someone else is writing."""
+        """Stores the pending entries, unless the index is read-only or someone is writing."""
         store = self._collection.store
         if self._pending:
             with suppress(UnwritableIndex), store.locked(wait=False):

@@ -37,7 +37,7 @@ class Link(NamedTuple):
 
 
 def links_among(collection: Collection, rows: np.ndarray) -> list[Link]:
-    """Between the photos of a collection. Those of `rows` that are new are compared with `rows`."""
+    """The collection's links, after comparing those of `rows` that are new with all `rows`."""
     stages = sorted(collection.stages[name] for name in collection.descriptors)
     ledger, contents = Ledger(collection, LINKS_STAGE, REVISION, stages), collection.contents
     links, bereft = _stored(collection, ledger)
@@ -84,7 +84,7 @@ def components(links: Iterable[Link], rows: Iterable[int] = ()) -> "DisjointSet"
 
 
 def _crowded_out(links: list[Link], new: set[int], rows: set[int]) -> list[int]:
-    """If some new row is in a crowd of copies: all but the plainest of each picture's `rows`."""
+    """All but the plainest of each picture's `rows`, if a new row is in a crowd of copies."""
     copies = [link for link in links if link.is_copy]
     pictures = [members & rows for members in components(copies).subsets()]
     if not any(len(members) > CANDIDATES and members & new for members in pictures):
@@ -125,7 +125,7 @@ def verified(
 
 
 def _neighbours_together(likely: dict[int, list[int]]) -> Iterator[tuple[int, list[int]]]:
-    """Depth first, so that a thumbnail's keypoints are still kept when they are needed again."""
+    """Yields rows and candidates depth first, so that cached keypoints are used again."""
     askers: dict[int, list[int]] = {}
     for row, others in likely.items():
         for one in others:
@@ -140,7 +140,7 @@ def _neighbours_together(likely: dict[int, list[int]]) -> Iterator[tuple[int, li
 
 
 def _entry(contents: np.ndarray, row: int, links: list[Link]) -> np.ndarray:
-    """int64 (1 + links, 6). It starts with a link to itself, so that no entry is empty."""
+    """A row's int64 (1 + links, 6) ledger entry, led by a self-link so that it is not empty."""
     links = [Link(row, row, True), *links]
     shares = np.rint(PARTS * np.array([link.shown + link.picture for link in links]))
     ends = [(contents[link.second], link.is_copy) for link in links]

@@ -14,7 +14,7 @@ SIDE = 8
 
 
 def outlines(collection: Collection) -> np.ndarray:
-    """uint8 (N, 8, 8). Those not yet stored are computed, and stored if no one else is writing."""
+    """uint8 (N, 8, 8) outlines; new ones are computed, and stored if no one else is writing."""
     return collection.derived.kept(OUTLINES_STAGE, partial(_read_or_computed, collection))
 
 
@@ -39,7 +39,7 @@ def _outline(jpeg: bytes) -> np.ndarray:
 
 
 def orientation_free(outlines: np.ndarray) -> np.ndarray:
-    """float32 (N, 128), of unit length: the same when turned or mirrored, and alike in any tone.
+    """float32 (N, 128) unit vectors of outlines, alike in any turn, mirroring or tone.
 
     Mirroring changes only the signs of cosine coefficients, and a transposition exchanges them.
     """

@@ -24,7 +24,10 @@ class Agreement(NamedTuple):
 
 
 def agreement(first: Image.Image, second: Image.Image, homography: np.ndarray) -> Agreement | None:
-    """None if no editor or camera makes such a homography, or too little detail overlaps."""
+    """How well two thumbnails agree under a homography.
+
+    Returns None if no editor or camera makes such a homography, or too little detail overlaps.
+    """
     if not (_plausible(homography, first) and _plausible(np.linalg.inv(homography), second)):
         return None
     ways = (first, second, homography), (second, first, np.linalg.inv(homography))
@@ -55,7 +58,7 @@ def agreement(first: Image.Image, second: Image.Image, homography: np.ndarray) -
 def _overlaid(
     first: Image.Image, second: Image.Image, homography: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Both in the first's frame, no finer than either is, and where the second has pixels."""
+    """Both images in the first's frame, no finer than either, and where the second lies."""
     zoom = np.sqrt(abs(np.linalg.det(_jacobian(homography, first))))
     scale = max(min(SCALE, zoom), min(1, LEAST_SIDE / min(first.size)))
     width, height = (max(1, round(side * scale / BLOCK)) * BLOCK for side in first.size)

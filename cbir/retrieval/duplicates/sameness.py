@@ -58,7 +58,7 @@ def indistinguishable(first: Image.Image, second: Image.Image, like_files: bool 
 
 
 def _same_tones(one: Image.Image, other: Image.Image) -> bool:
-    """Compression shifts areas at random. Recolouring shifts them by a function of their colour."""
+    """Whether areas' colours differ only at random, and not as a function of their colour."""
     whole = slice(one.height // (2 * BLOCK)), slice(one.width // (2 * BLOCK))
     first, second = (
         np.asarray(image.reduce(2 * BLOCK), np.float64)[whole].reshape(-1, 3)
@@ -80,7 +80,7 @@ def _is_page(image: Image.Image) -> bool:
 
 
 def _blocks(values: np.ndarray) -> np.ndarray:
-    """(rows, columns, BLOCK * BLOCK)."""
+    """Cuts (H, W) into (rows, columns, BLOCK * BLOCK), reflecting it to fill the last ones."""
     padded = np.pad(values, [(0, -side % BLOCK) for side in values.shape], "reflect")
     rows, columns = (side // BLOCK for side in padded.shape)
     return padded.reshape(rows, BLOCK, columns, BLOCK).swapaxes(1, 2).reshape(rows, columns, -1)

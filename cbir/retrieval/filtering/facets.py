@@ -39,14 +39,14 @@ def sub_folders(collection: Collection, chosen: Filter, parent: str) -> list[tup
 
 
 def months(collection: Collection, chosen: Filter) -> dict[str, int]:
-    """By "2019-07", in order; "2019" where no more is known, and "" for the undated."""
+    """The photos in each month, in order: "2019-07", "2019" for a bare year, "" if undated."""
     passing = replace(chosen, taken="").passes(collection)
     found = np.unique(collection.details.records["taken"][passing].astype("S7"), return_counts=True)
     return {month.decode(): int(count) for month, count in zip(*found, strict=True)}
 
 
 def cameras(collection: Collection, chosen: Filter) -> dict[str, int]:
-    """From the one that took most."""
+    """The number of photos from each camera, the most first."""
     names, numbers = collection.details.cameras
     counts = np.bincount(numbers, replace(chosen, camera="").passes(collection))
     return {names[at]: int(counts[at]) for at in (-counts).argsort() if names[at] and counts[at]}

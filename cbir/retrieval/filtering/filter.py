@@ -25,7 +25,7 @@ Place = tuple[float, float, float]  # latitude, longitude, and the radius in km
 
 @dataclass(frozen=True)
 class Filter:
-    """A photo passes if it fits every part that is set."""
+    """Conditions on photos, of which a photo must meet all that are set."""
 
     within: tuple[str, ...] = ()  # `Patterns`, of which it must match one
     without: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class Filter:
         return any(vars(self).values())
 
     def changed(self, **parts: Any) -> "Filter":
-        """With these parts checked and in their standard form. `None` removes one."""
+        """A copy with these parts checked and in their standard form; None removes a part."""
         readers: dict[str, Callable[[Any], Any]] = {
             "taken": _taken,
             "camera": _camera,
@@ -51,7 +51,7 @@ class Filter:
         })  # fmt: skip
 
     def typed(self, source: Source, **parts: Any) -> "Filter":
-        """`changed`, with folders and patterns as a person types them."""
+        """Like `changed`, but takes folders and patterns as a person types them."""
         for name in parts.keys() & {"within", "without"}:
             if parts[name] is not None:
                 pattern = partial(source.pattern, nearest=name == "within")
@@ -68,7 +68,7 @@ class Filter:
         return [one for one, alone in each.items() if not alone.passes(collection).any()]
 
     def passes(self, collection: Collection) -> np.ndarray:
-        """bool (N,)."""
+        """bool (N,): whether each photo passes."""
         parts: list[tuple[bool, Callable[..., np.ndarray], tuple[Any, ...]]] = [
             (bool(self.within or self.under), _in_folders, (self.under, self.within or ("/",))),
             (bool(self.without), _outside_folders, (self.under, self.without)),
@@ -135,7 +135,7 @@ def _taken_with(collection: Collection, camera: str) -> np.ndarray:
 
 
 def _taken_near(collection: Collection, latitude: float, longitude: float, km: float) -> np.ndarray:
-    """By the haversine formula."""
+    """bool (N,): whether each photo was taken within `km`, by the haversine formula."""
     records, north = collection.details.records, math.radians(latitude)
     norths, easts = np.radians(records["latitude"]), np.radians(records["longitude"] - longitude)
     across = math.cos(north) * np.cos(norths) * np.sin(easts / 2) ** 2

@@ -29,7 +29,7 @@ PERIOD = (
 
 
 class Period(NamedTuple):
-    """Each end is a year, a month or a day in ISO form, is included, and is "" if it is open."""
+    """Inclusive ends, each a year, a month or a day in ISO form, or "" if it is open."""
 
     first: str
     last: str
@@ -92,7 +92,7 @@ def _span(text: str) -> Period:
 
 
 def _next(iso: str, steps: int) -> str:
-    """So many years, months or days later, whichever `iso` names."""
+    """The date `steps` years, months or days later, whichever `iso` names."""
     if len(iso) == len("2019"):
         return str(int(iso) + steps)
     if len(iso) == len("2019-07"):

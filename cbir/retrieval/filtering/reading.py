@@ -27,7 +27,7 @@ class Reading(NamedTuple):
 
 
 def reading_of(text: str, collection: Collection) -> Reading | None:
-    """None if the text names neither, as far as these photos go."""
+    """Splits text into words, dates and unwanted folders; None if it names no date or folder."""
     words, last = _without_folders(" ".join(text.split()), collection)
     words, taken = _without_dates(words, collection)
     words, without = _without_folders(words, collection)
@@ -48,7 +48,10 @@ def _without_dates(text: str, collection: Collection) -> tuple[str, str | None]:
 
 
 def _without_folders(text: str, collection: Collection) -> tuple[str, list[str]]:
-    """ "Dog not cat" is a sentence though a folder is named cat. "Not in" or a capital tells."""
+    """Splits a closing "not FOLDER" off the text, and returns the rest and the folders.
+
+    It takes "not in" or a capital, since "dog not cat" is a sentence though a folder is named cat.
+    """
     for found in _NOT.finditer(text):
         name = text[found.end() :].rstrip(".")
         if found[1] or name != name.lower():

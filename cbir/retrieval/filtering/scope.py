@@ -21,7 +21,7 @@ Value = TypeVar("Value")
 
 
 class Scope:
-    """With `fold`, the best of some certain copies that passes the filter stands for them all."""
+    """The rows that pass a filter; with `fold`, the best certain copy stands for the rest."""
 
     def __init__(self, collection: Collection, chosen: Filter, fold: bool) -> None:
         self._derived, self._key = collection.derived, ("scope", chosen, fold)
@@ -51,12 +51,12 @@ class Scope:
         return self._members.get(int(self.shown_as[row]), [row])
 
     def placed(self, placement: Placement) -> Placement:
-        """With only this scope's photos as its members."""
+        """The placement with only this scope's photos as its members."""
         size = 8 * (self.count + 2 * len(placement.labels))
         return self.kept(id(placement), lambda: placement.without(self.hidden), size)
 
     def kept(self, key: Hashable, make: Callable[[], Value], size: int) -> Value:
-        """For what a method derives from this scope."""
+        """Caches a value, of `size` bytes, that a method derives from this scope."""
         return self._derived.kept((self._key, key), make, size)
 
     def _fold(self, collection: Collection) -> None:
