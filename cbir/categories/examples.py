@@ -46,9 +46,9 @@ def examples_of(
         raise CbirError("a marked region is not one of its photo's")
     marked = {firsts[row] + region: yes for (row, region), yes in marks.items()}
     if any(marked.values()):
-        positive, negative = _presumed(classifier, features, marked)
+        positive, negative = _weights_from_marks(classifier, features, marked)
     elif EMBEDDINGS in collection.stages:
-        positive, negative = _named(name, collection, rows)
+        positive, negative = _weights_from_name(name, collection, rows)
     else:
         raise CbirError(f"mark at least one region that is {name}")
     for at, yes in marked.items():
@@ -58,17 +58,19 @@ def examples_of(
     return Examples(features, positive, negative)
 
 
-def _presumed(
+def _weights_from_marks(
     classifier: RegionClassifier, features: Tensor, marked: Mapping[int, bool]
 ) -> tuple[Tensor, Tensor]:
     """Positive and negative weights: none, and a little for regions unlike the marked ones."""
     directions = F.normalize(classifier.standardised(features), dim=1)
-    likeness = (directions @ directions[[at for at, yes in marked.items() if yes]].T).amax(dim=1)
-    negative = UNMARKED_WEIGHT * (likeness < likeness.quantile(SHARE_UNLIKE))
+    similarity = (directions @ directions[[at for at, yes in marked.items() if yes]].T).amax(dim=1)
+    negative = UNMARKED_WEIGHT * (similarity < similarity.quantile(SHARE_UNLIKE))
     return torch.zeros(len(features)), negative
 
 
-def _named(name: str, collection: Collection, rows: Sequence[int]) -> tuple[Tensor, Tensor]:
+def _weights_from_name(
+    name: str, collection: Collection, rows: Sequence[int]
+) -> tuple[Tensor, Tensor]:
     """Positive and negative weights, by whether SigLIP prefers `name` to its vocabulary."""
     phrase, embeddings = name.replace("_", " "), collection.entries(EMBEDDINGS, rows)
     stem = phrase.removesuffix("s")

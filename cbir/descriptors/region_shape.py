@@ -55,8 +55,8 @@ class RegionShape(Mpeg7Descriptor):
         radius = ((reach + y.square()) * (per_row > 0)).amax(1, keepdim=True).sqrt()
         scale = torch.where(area >= 2, RADIUS / radius, 0)
 
-        by_rows = _spread(region.double(), RADIUS + y * scale)  # (B, 101, W)
-        grid = _spread(by_rows.mT.contiguous(), RADIUS + x * scale)
+        by_rows = _splat(region.double(), RADIUS + y * scale)  # (B, 101, W)
+        grid = _splat(by_rows.mT.contiguous(), RADIUS + x * scale)
         return grid.mul_(torch.where(area >= 2, 1 / area, 0)[:, :, None])
 
     def encode(self, grids: Tensor) -> Tensor:
@@ -80,7 +80,7 @@ def _row_ends(region: Tensor) -> tuple[Tensor, Tensor]:
     return last - (region * (last - columns)).amax(2).long(), (region * columns).amax(2).long()
 
 
-def _spread(rows: Tensor, positions: Tensor) -> Tensor:
+def _splat(rows: Tensor, positions: Tensor) -> Tensor:
     """Share each row (B, L, N) between the two grid lines around its position: (B, 101, N).
 
     Overwrites `rows`.

@@ -69,82 +69,82 @@ class _Header:
         self.is_grey = self.has_profile = self.is_premultiplied = False
         self.extra_channels: list[int] = []
         self.size = self._size()
-        if self._take(1):  # all is as by default
+        if self._read_bits(1):  # all is as by default
             return
-        if self._take(1):
+        if self._read_bits(1):
             self._extra_fields()
         self.bits = self._bit_depth()
-        self._take(1)
-        count = self._choice((0, 0), (1, 0), (2, 4), (1, 12))
+        self._read_bits(1)
+        count = self._read_u32((0, 0), (1, 0), (2, 4), (1, 12))
         self.extra_channels = [self._extra_channel() for _ in range(count)]
-        is_xyb = self._take(1)
-        if not self._take(1):
+        is_xyb = self._read_bits(1)
+        if not self._read_bits(1):
             self._colour_encoding()
         if is_xyb and self.has_profile:  # libjxl's choice when it is given no colour manager
             self.transfer = _LINEAR
 
-    def _take(self, count: int) -> int:
+    def _read_bits(self, count: int) -> int:
         self._unread, value = divmod(self._unread, 1 << count)
         return value
 
-    def _choice(self, *codes: tuple[int, int]) -> int:
+    def _read_u32(self, *codes: tuple[int, int]) -> int:
         """Reads a U32 field, whose first two bits pick an (offset, bits that follow)."""
-        offset, count = codes[self._take(2)]
-        return offset + self._take(count)
+        offset, count = codes[self._read_bits(2)]
+        return offset + self._read_bits(count)
 
     def _enum(self) -> int:
-        return self._choice((0, 0), (1, 0), (2, 4), (18, 6))
+        return self._read_u32((0, 0), (1, 0), (2, 4), (18, 6))
 
     def _size(self, is_preview: bool = False) -> tuple[int, int]:
-        in_eighths = self._take(1)
+        in_eighths = self._read_bits(1)
 
         def side() -> int:
             if is_preview and in_eighths:
-                return 8 * self._choice((16, 0), (32, 0), (1, 5), (33, 9))
+                return 8 * self._read_u32((16, 0), (32, 0), (1, 5), (33, 9))
             if is_preview:
-                return self._choice((1, 6), (65, 8), (321, 10), (1345, 12))
+                return self._read_u32((1, 6), (65, 8), (321, 10), (1345, 12))
             if in_eighths:
-                return 8 * (1 + self._take(5))
-            return self._choice((1, 9), (1, 13), (1, 18), (1, 30))
+                return 8 * (1 + self._read_bits(5))
+            return self._read_u32((1, 9), (1, 13), (1, 18), (1, 30))
 
-        height, ratio = side(), _RATIOS.get(self._take(3))
+        height, ratio = side(), _RATIOS.get(self._read_bits(3))
         return height * ratio[0] // ratio[1] if ratio else side(), height
 
     def _extra_fields(self) -> None:
-        self.orientation = 1 + self._take(3)
+        self.orientation = 1 + self._read_bits(3)
         for is_preview in (False, True):  # the size at which to show it, and the preview's
-            if self._take(1):
+            if self._read_bits(1):
                 self._size(is_preview)
-        if self._take(1):  # an animation's ticks a second, loops and time codes
-            self._choice((100, 0), (1000, 0), (1, 10), (1, 30))
-            self._choice((1, 0), (1001, 0), (1, 8), (1, 10))
-            self._choice((0, 0), (0, 3), (0, 16), (0, 32))
-            self._take(1)
+        if self._read_bits(1):  # an animation's ticks a second, loops and time codes
+            self._read_u32((100, 0), (1000, 0), (1, 10), (1, 30))
+            self._read_u32((1, 0), (1001, 0), (1, 8), (1, 10))
+            self._read_u32((0, 0), (0, 3), (0, 16), (0, 32))
+            self._read_bits(1)
 
     def _bit_depth(self) -> int:
-        if not self._take(1):
-            return self._choice((8, 0), (10, 0), (12, 0), (1, 6))
-        bits = self._choice((32, 0), (16, 0), (24, 0), (1, 6))
-        self._take(4)  # a float's exponent
+        if not self._read_bits(1):
+            return self._read_u32((8, 0), (10, 0), (12, 0), (1, 6))
+        bits = self._read_u32((32, 0), (16, 0), (24, 0), (1, 6))
+        self._read_bits(4)  # a float's exponent
         return bits
 
     def _extra_channel(self) -> int:
-        if self._take(1):
+        if self._read_bits(1):
             return _ALPHA
         kind = self._enum()
         self._bit_depth()
-        self._choice((0, 0), (3, 0), (4, 0), (1, 3))  # subsampling
-        self._take(8 * self._choice((0, 0), (0, 4), (16, 5), (48, 10)))  # name
+        self._read_u32((0, 0), (3, 0), (4, 0), (1, 3))  # subsampling
+        self._read_bits(8 * self._read_u32((0, 0), (0, 4), (16, 5), (48, 10)))  # name
         if kind == _ALPHA:
-            self.is_premultiplied = bool(self._take(1))
+            self.is_premultiplied = bool(self._read_bits(1))
         elif kind == _SPOT_COLOUR:
-            self._take(64)
+            self._read_bits(64)
         elif kind == _FILTER_ARRAY:
-            self._choice((1, 0), (0, 2), (3, 4), (19, 8))
+            self._read_u32((1, 0), (0, 2), (3, 4), (19, 8))
         return kind
 
     def _colour_encoding(self) -> None:
-        self.has_profile = bool(self._take(1))
+        self.has_profile = bool(self._read_bits(1))
         space = self._enum()
         self.is_grey = space == _GREY
         if self.has_profile or space == _XYB:
@@ -152,8 +152,8 @@ class _Header:
         self._chromaticities(1)  # the white point
         if not self.is_grey:
             self.primaries = self._chromaticities(3)
-        has_gamma = self._take(1)
-        self.transfer = 10**7 / self._take(24) if has_gamma else self._enum()
+        has_gamma = self._read_bits(1)
+        self.transfer = 10**7 / self._read_bits(24) if has_gamma else self._enum()
 
     def _chromaticities(self, count: int) -> Primaries:
         code = self._enum()
@@ -162,5 +162,5 @@ class _Header:
         return tuple((self._coordinate(), self._coordinate()) for _ in range(count))
 
     def _coordinate(self) -> float:
-        packed = self._choice((0, 19), (1 << 19, 19), (1 << 20, 20), (1 << 21, 21))
+        packed = self._read_u32((0, 19), (1 << 19, 19), (1 << 20, 20), (1 << 21, 21))
         return (-(packed + 1) // 2 if packed % 2 else packed // 2) / 10**6

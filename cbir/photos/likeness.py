@@ -67,7 +67,7 @@ def _lies_within(part: Image.Image, whole: Image.Image) -> Affine | None:
     grey_part, grey_whole = _grey(part), _grey(whole)
     for placement in _first_guesses(grey_part, grey_whole):
         for side in ALIGNING_SIDES:
-            placement = _aligned(grey_part, grey_whole, placement, side)
+            placement = _lucas_kanade(grey_part, grey_whole, placement, side)
         corners = (placement @ _CORNERS)[:2]
         # A camera that has moved sees something that the other shot lacks.
         inside = np.abs(corners - 0.5).max() < 0.5 + OVERHANG
@@ -109,7 +109,7 @@ def _crops(aspect: float) -> Iterator[tuple[float, float, float, float]]:
             yield from ((left, top, width, height) for left, top in product(lefts, tops))
 
 
-def _aligned(part: Image.Image, whole: Image.Image, placement: Affine, side: int) -> Affine:
+def _lucas_kanade(part: Image.Image, whole: Image.Image, placement: Affine, side: int) -> Affine:
     """Refines a placement by inverse compositional Lucas-Kanade, on normalised contrast."""
     template = _normalised(_sampled(part, np.eye(3), side))
     down, across = (slope.ravel() * side for slope in np.gradient(template))
@@ -130,7 +130,7 @@ def _differ_only_in_tone(part: Image.Image, whole: Image.Image, placement: Affin
         np.stack([_sampled(band.convert("F"), where, side) for band in image.split()], axis=-1)
         for image, where in ((part, np.eye(3)), (whole, placement))
     )
-    details = [_unit(_detail(colours.mean(axis=-1))) for colours in (first, second)]
+    details = [_unit(_band_pass(colours.mean(axis=-1))) for colours in (first, second)]
     if details[0] @ details[1] < LEAST_DETAIL_CORRELATION:
         return False
     # Retoning may clip highlights or drop colour, so only one of the two explains the other.
@@ -144,7 +144,7 @@ def _explains(colours: np.ndarray, other: np.ndarray) -> bool:
     basis = np.column_stack([np.ones(grey.size), hinges])
     curves = np.linalg.solve(basis.T @ basis + np.eye(basis.shape[1]), basis.T @ grey.ravel())
     residual, detail = (
-        np.square(_detail(values)).reshape(BLOCKS, -1, BLOCKS, len(grey) // BLOCKS).mean((1, 3))
+        np.square(_band_pass(values)).reshape(BLOCKS, -1, BLOCKS, len(grey) // BLOCKS).mean((1, 3))
         for values in (grey - (basis @ curves).reshape(grey.shape), grey)
     )
     return bool(
@@ -170,12 +170,12 @@ def _blurred(values: np.ndarray, sigma: float) -> np.ndarray:
     return ndimage.gaussian_filter(values, sigma, mode="nearest")
 
 
-def _detail(values: np.ndarray) -> np.ndarray:
+def _band_pass(values: np.ndarray) -> np.ndarray:
     return _blurred(values, 0.6) - _blurred(values, 3)
 
 
 def _normalised(values: np.ndarray) -> np.ndarray:
-    detail = _detail(values)
+    detail = _band_pass(values)
     energy = _blurred(detail**2, 4)
     return detail / np.sqrt(energy + 0.1 * energy.mean() + 1e-3)
 

@@ -73,7 +73,7 @@ def _open_webp(file: BinaryIO) -> Image.Image:
         return WebPImageFile(file)
 
 
-def _when_needed(module: str) -> Reader:
+def _lazy_reader(module: str) -> Reader:
     """The function `open_<module>` of a module that most folders never need."""
     return lambda file: getattr(import_module(f"cbir.photos.{module}"), f"open_{module}")(file)
 
@@ -97,9 +97,9 @@ _READERS: dict[str, Reader] = {
     "HEIC": open_heic,
     "AVIF": open_avif,
     "RAW": open_sensor,
-    "JPEG 2000": _when_needed("jpeg_2000"),
-    "JPEG XL": _when_needed("jpeg_xl"),
-    "PNM": _when_needed("pnm"),
-    "PSD": _when_needed("psd"),
+    "JPEG 2000": _lazy_reader("jpeg_2000"),
+    "JPEG XL": _lazy_reader("jpeg_xl"),
+    "PNM": _lazy_reader("pnm"),
+    "PSD": _lazy_reader("psd"),
 }
 _silence_libraries()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-REGION_MAP = "region_map"  # the name of the stage that stores them, as PNG files
+REGION_MAP = "region_map"  # the name of the stage that stores region maps
 
 Point = tuple[float, float]  # in shares of the width and height
 # The affine map from a photo as it was first indexed to the photo as it is, as six numbers in

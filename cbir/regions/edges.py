@@ -26,7 +26,7 @@ def find_maxima(colour: Tensor) -> tuple[Tensor, Tensor]:
     dx, dy = spatial_gradient(smoothed, "diff").float().unbind(2)
     xx, yy, xy = (terms[:, 0] + terms[:, 1] + terms[:, 2] for terms in (dx * dx, dy * dy, dx * dy))
     cosine, sine = xx - yy, 2 * xy  # of twice the gradient's angle
-    strength = _root((xx + yy + _root(cosine * cosine + sine * sine)) / 2)
+    strength = _exact_sqrt((xx + yy + _exact_sqrt(cosine * cosine + sine * sine)) / 2)
 
     on_axis = cosine.abs() >= sine.abs()
     sectors = (
@@ -41,7 +41,7 @@ def find_maxima(colour: Tensor) -> tuple[Tensor, Tensor]:
     return maxima, strength
 
 
-def _root(values: Tensor) -> Tensor:
+def _exact_sqrt(values: Tensor) -> Tensor:
     """The correctly rounded square root. In float32, torch's last bit depends on the processor."""
     return values.double().sqrt_().float()
 

@@ -73,7 +73,7 @@ class Features:
             columns.append(_values(outputs(PATCHES), torch.uint8, _patches))
         if self.parts:
             photos = zip(outputs(MAP), outputs(PART_MAP), outputs(PART_CODES), strict=True)
-            means = [part_means(decode_region_map(png), *parts) for png, *parts in photos]
+            means = [part_means(decode_region_map(encoded), *parts) for encoded, *parts in photos]
             columns.append(torch.cat(means).half())
         return torch.cat(columns, dim=1)
 

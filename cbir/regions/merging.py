@@ -7,16 +7,16 @@ from cbir.regions.ridges import MAX_TEXTURES, cluster_ridges
 
 MAX_REGIONS = 255
 
-# A merger costs the pair's unlikeness, in colour units, times a power of its share of the photo,
-# over a power of its border's length relative to its size.
+# A merger costs the pair's dissimilarity, in colour units, times a power of its share of the
+# photo, over a power of its border's length relative to its size.
 MAX_COST = 0.155
 SIZE_POWER = 0.7
 CONTACT_POWER = 0.6
-BASE_UNLIKENESS = 1.0
+BASE_DISSIMILARITY = 1.0
 LIGHTNESS_WEIGHT = 0.8
 BORDER_WEIGHT = 0.5
 ROUGHNESS_WEIGHT = 5.0
-# Unlikeness falls by this share for regions with all their ridges in the same textures.
+# Dissimilarity falls by this share for regions with all their ridges in the same textures.
 TEXTURE_DISCOUNT = 0.5
 # Ridges a pixel, under which a region counts as only partly textured.
 FULL_DENSITY = 0.2
@@ -67,36 +67,36 @@ def _cost(one: Doubles, other: Doubles, border: Doubles, pixels: int) -> float:
         return one[column] / one[AREA] - other[column] / other[AREA]
 
     colour = (LIGHTNESS_WEIGHT * gap(COLOUR)) ** 2 + gap(COLOUR + 1) ** 2 + gap(COLOUR + 2) ** 2
-    unlikeness = BASE_UNLIKENESS + np.sqrt(colour) + ROUGHNESS_WEIGHT * abs(gap(ROUGHNESS))
-    unlikeness += BORDER_WEIGHT * border[STRENGTH] / border[LENGTH]
+    dissimilarity = BASE_DISSIMILARITY + np.sqrt(colour) + ROUGHNESS_WEIGHT * abs(gap(ROUGHNESS))
+    dissimilarity += BORDER_WEIGHT * border[STRENGTH] / border[LENGTH]
 
     per_ridge = 1 / max(one[RIDGES], FULL_DENSITY * one[AREA])
     other_per_ridge = 1 / max(other[RIDGES], FULL_DENSITY * other[AREA])
     shared = 0.0
     for texture in range(TEXTURES, len(one)):
         shared += min(one[texture] * per_ridge, other[texture] * other_per_ridge)
-    unlikeness *= 1 - TEXTURE_DISCOUNT * shared
+    dissimilarity *= 1 - TEXTURE_DISCOUNT * shared
 
     size = one[AREA] * other[AREA] / (one[AREA] + other[AREA])
     contact = border[LENGTH] / np.sqrt(size)
-    return unlikeness * (size / pixels) ** SIZE_POWER / contact**CONTACT_POWER
+    return dissimilarity * (size / pixels) ** SIZE_POWER / contact**CONTACT_POWER
 
 
 @kernel()
 def _agglomerate(sums: Doubles, pairs: Ids, borders: Doubles, pixels: int, owners: Ids) -> None:
     """Points `owners` of each absorbed region at its absorber. The other arrays are used up."""
     live = len(pairs)
-    prices = np.empty(live)
+    costs = np.empty(live)
     for pair in range(live):
-        prices[pair] = _cost(sums[pairs[pair, 0]], sums[pairs[pair, 1]], borders[pair], pixels)
+        costs[pair] = _cost(sums[pairs[pair, 0]], sums[pairs[pair, 1]], borders[pair], pixels)
     pair_with, neighbours = np.full(len(sums), -1), np.empty(len(sums), np.int64)
 
     for remaining in range(len(sums), 1, -1):
-        cheapest, price = 0, np.inf
+        cheapest, cost = 0, np.inf
         for pair in range(live):
-            if prices[pair] < price:
-                cheapest, price = pair, prices[pair]
-        if price > MAX_COST and remaining <= MAX_REGIONS:
+            if costs[pair] < cost:
+                cheapest, cost = pair, costs[pair]
+        if cost > MAX_COST and remaining <= MAX_REGIONS:
             return
         kept, absorbed = pairs[cheapest, 0], pairs[cheapest, 1]
         owners[absorbed] = kept
@@ -118,7 +118,7 @@ def _agglomerate(sums: Doubles, pairs: Ids, borders: Doubles, pixels: int, owner
                 pair, found = pair + 1, found + 1
                 continue
             live -= 1
-            prices[pair] = prices[live]
+            costs[pair] = costs[live]
             for column in range(2):
                 if has_one != has_other:
                     borders[pair_with[neighbour], column] += borders[pair, column]
@@ -127,4 +127,4 @@ def _agglomerate(sums: Doubles, pairs: Ids, borders: Doubles, pixels: int, owner
         for index in range(found):
             neighbour = neighbours[index]
             pair, pair_with[neighbour] = pair_with[neighbour], -1
-            prices[pair] = _cost(sums[kept], sums[neighbour], borders[pair], pixels)
+            costs[pair] = _cost(sums[kept], sums[neighbour], borders[pair], pixels)

@@ -46,12 +46,14 @@ def cluster_ridges(ridges: Bytes, surroundings: Floats) -> Ids:
     features = np.ascontiguousarray(surroundings[:, rows // 2, columns // 2].T)
     textures = np.empty(len(features), np.int32)
     centres = np.zeros((len(surroundings), MAX_TEXTURES), np.float32)
-    _follow_leaders(features, TEXTURE_RADIUS, centres, np.zeros(MAX_TEXTURES, np.int32), textures)
+    _leader_clustering(
+        features, TEXTURE_RADIUS, centres, np.zeros(MAX_TEXTURES, np.int32), textures
+    )
     return textures
 
 
 @kernel()
-def _follow_leaders(
+def _leader_clustering(
     features: Floats, radius: float, centres: Floats, sizes: Ids, textures: Ids
 ) -> None:
     """Leader clustering: a feature moves the nearest centre within `radius`, or founds one."""

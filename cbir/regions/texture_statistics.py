@@ -99,7 +99,7 @@ def describe_gradients(
             _accumulate(*photo)
     weighted = torch.from_numpy(sums).to(pyramid[0].device)
     means = weighted[..., 1:] / weighted[..., :1].clamp(min=BOUNDARY_WEIGHT)
-    root, slope, cos2, sin2, cos4, bend, signed_bend, chroma, straight = means.unbind(2)
+    root, slope, cos2, sin2, cos4, laplacian, signed_laplacian, chroma, straight = means.unbind(2)
     total = slope + SLOPE_FLOOR
     columns = [
         torch.log1p(4 * slope),
@@ -107,8 +107,8 @@ def describe_gradients(
         cos2 / total,
         torch.hypot(cos2, sin2) / total,
         cos4 / total,
-        bend / (bend + total),
-        signed_bend / (bend + SLOPE_FLOOR),
+        laplacian / (laplacian + total),
+        signed_laplacian / (laplacian + SLOPE_FLOOR),
         torch.log1p(4 * chroma),
         straight / total,
     ]
@@ -157,7 +157,7 @@ def _accumulate(lab: Floats, labels: Bytes, sums: Doubles) -> None:
             straight = 2 * (cos * ex + sin * ey) ** 2 / (ex * ex + ey * ey + 1e-9) - 1
 
             around = lab[0, y, x - 1] + lab[0, y, x + 1] + lab[0, y - 1, x] + lab[0, y + 1, x]
-            bend = lab[0, y, x] - around / 4
+            laplacian = lab[0, y, x] - around / 4
             (ax, ay), (bx, by) = gradient(1, y, x), gradient(2, y, x)
             terms = (
                 1.0,
@@ -166,8 +166,8 @@ def _accumulate(lab: Floats, labels: Bytes, sums: Doubles) -> None:
                 slope * cos2,
                 slope * sin2,
                 slope * (cos2 * cos2 - sin2 * sin2),
-                abs(bend),
-                bend,
+                abs(laplacian),
+                laplacian,
                 (abs(ax) + abs(ay) + abs(bx) + abs(by)) / 2,
                 slope * straight,
             )

@@ -19,7 +19,7 @@ from cbir.training.categories import CategoryTraining, Schedule
 from cbir.training.ranks import Ranks
 
 
-class _WholeBatches(pl.LightningModule):
+class _FullBatchModule(pl.LightningModule):
     def __init__(self) -> None:
         super().__init__()
         self.automatic_optimization = False
@@ -55,7 +55,7 @@ class BatchRule(torch.optim.Optimizer):
         closure()
 
 
-class QuantiserModule(_WholeBatches):
+class QuantiserModule(_FullBatchModule):
     """Trains a TS-SOM or an LBG codebook on (N, dim) vectors, and stops the trainer at its end.
 
     Each rank takes its share of the vectors, unless they are `sharded` already. Callbacks see
@@ -102,7 +102,7 @@ class QuantiserModule(_WholeBatches):
         del self.rule  # it holds a copy of the vectors
 
 
-class CategoryModule(_WholeBatches):
+class CategoryModule(_FullBatchModule):
     """Trains region classifiers on one device, until each has stopped or the schedule ends.
 
     However training ends, each category is left with its best weights, and a checkpoint loads

@@ -62,7 +62,7 @@ def near_vectors(collection: Collection, rows: np.ndarray) -> set[tuple[int, int
     for name in collection.descriptors:
         vectors = _vectors(collection, name, rows)
         distances, nearest = (one.cpu().numpy() for one in _neighbours(vectors, vectors))
-        ratios, dimension = _ratios(distances, vectors)
+        ratios, dimension = _distance_ratios(distances, vectors)
         chances = (
             NEIGHBOURS * len(rows) * ratios.clip(max=1) ** np.clip(dimension, 1, DIMENSIONS[1])
         )
@@ -83,13 +83,16 @@ def _evidence(distances: np.ndarray, vectors: Tensor) -> np.ndarray:
 
     That is the ratio to the last neighbour's distance, to the power of the intrinsic dimension.
     """
-    ratios, dimension = _ratios(distances, vectors)
+    ratios, dimension = _distance_ratios(distances, vectors)
     return np.clip(-np.clip(dimension, *DIMENSIONS) * np.log(ratios), 1e-3, MOST_EVIDENCE)
 
 
-def _ratios(distances: np.ndarray, vectors: Tensor) -> tuple[np.ndarray, float]:
+def _distance_ratios(distances: np.ndarray, vectors: Tensor) -> tuple[np.ndarray, float]:
     """Each distance over that of the last neighbour, and the intrinsic dimension."""
-    usual = _exact(vectors[:: max(1, len(vectors) // SAMPLE)], vectors)[0].cpu().numpy() + 1e-6
+    usual = (
+        _exact_neighbours(vectors[:: max(1, len(vectors) // SAMPLE)], vectors)[0].cpu().numpy()
+        + 1e-6
+    )
     rank, middle = NEIGHBOURS - 1, NEIGHBOURS // 2 - 1  # a vector is its own neighbour 0
     growth = np.median(np.log(usual[:, -1] / usual[:, min(middle, len(vectors) - 1)]))
     # The last neighbour may be a copy too, if it is very near.
@@ -104,7 +107,7 @@ def _neighbours(queries: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
     hold.
     """
     if min(len(queries), len(vectors)) <= LEAF * TREES // 2:
-        return _exact(queries, vectors)
+        return _exact_neighbours(queries, vectors)
     shape = len(queries), TREES, NEIGHBOURS
     distances = torch.empty(shape, device=queries.device)
     nearest = torch.empty(shape, dtype=torch.long, device=queries.device)
@@ -112,7 +115,7 @@ def _neighbours(queries: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
     for tree in range(TREES):
         rng = np.random.default_rng(tree)
         for asking, held in _leaves(queries, vectors, all_asking, all_held, rng):
-            distances[asking, tree], within = _exact(queries[asking], vectors[held])
+            distances[asking, tree], within = _exact_neighbours(queries[asking], vectors[held])
             nearest[asking, tree] = held[within]
     nearest, order = nearest.flatten(1).sort()
     distances = distances.flatten(1).gather(1, order)
@@ -133,18 +136,21 @@ def _leaves(
     sample = vectors[held[torch.from_numpy(rng.integers(len(held), size=64)).to(held.device)]]
     sample = sample.float() - sample.float().mean(0)
     direction = sample.T @ (sample @ sample[0])
-    heights, order = _heights(vectors, held, direction).sort()
-    below, half = _heights(queries, asking, direction) < heights[len(held) // 2], len(held) // 2
+    projections, order = _projections(vectors, held, direction).sort()
+    below, half = (
+        _projections(queries, asking, direction) < projections[len(held) // 2],
+        len(held) // 2,
+    )
     yield from _leaves(queries, vectors, asking[below], held[order[:half]], rng)
     yield from _leaves(queries, vectors, asking[~below], held[order[half:]], rng)
 
 
-def _heights(vectors: Tensor, positions: Tensor, direction: Tensor) -> Tensor:
+def _projections(vectors: Tensor, positions: Tensor, direction: Tensor) -> Tensor:
     """The projections onto `direction` of the vectors at `positions`."""
     return torch.cat([vectors[chunk].float() @ direction for chunk in positions.split(LEAF)])
 
 
-def _exact(queries: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+def _exact_neighbours(queries: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
     count, results = min(NEIGHBOURS, len(vectors)), []
     for chunk in queries.split(LEAF // 2):
         distances, nearest = [], []

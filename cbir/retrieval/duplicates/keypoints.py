@@ -30,7 +30,7 @@ class Keypoints(NamedTuple):
 
 def keypoints(grey: Image.Image) -> Keypoints:
     sheet, boxes = _pyramid(grey)
-    smooth = _binomial(sheet, 1)
+    smooth = _binomial_blur(sheet, 1)
     response = _harris(smooth)
     found = [_corners(response, box, level) for level, box in enumerate(boxes)]
     centres = torch.cat(found)
@@ -69,7 +69,7 @@ def _pyramid(grey: Image.Image) -> tuple[np.ndarray, list[tuple[int, int, int, i
     return sheet[:, :right] / np.float32(255), boxes
 
 
-def _binomial(values: np.ndarray, radius: int) -> np.ndarray:
+def _binomial_blur(values: np.ndarray, radius: int) -> np.ndarray:
     """Nearly a Gaussian blur, by sums of neighbours. The edges of the sheet are left dark."""
     width, sums = values.shape[1], values.ravel()
     for step in (1, width) * 2 * radius:
@@ -82,7 +82,7 @@ def _binomial(values: np.ndarray, radius: int) -> np.ndarray:
 def _harris(values: np.ndarray) -> np.ndarray:
     """Harris's corner response; kornia's takes several times as long on a CPU."""
     down, across = np.gradient(values)
-    xx, xy, yy = (_binomial(one, 2) for one in (across * across, across * down, down * down))
+    xx, xy, yy = (_binomial_blur(one, 2) for one in (across * across, across * down, down * down))
     return xx * yy - xy * xy - HARRIS_K * np.square(xx + yy)
 
 
@@ -102,14 +102,14 @@ def _corners(response: np.ndarray, box: tuple[int, int, int, int], level: int) -
     chosen = order[(-merit).argsort()[: round(CORNERS_AT_FIRST_LEVEL / STEP**level)]]
     y, x = y[chosen] + 1, x[chosen] + 1
     offsets = [
-        _vertex(values[y - down, x - right], values[y, x], values[y + down, x + right])
+        _parabolic_peak(values[y - down, x - right], values[y, x], values[y + down, x + right])
         for right, down in ((1, 0), (0, 1))
     ]
     points = np.stack([x + left, y + top], axis=1) + np.stack(offsets, axis=1) + MARGIN + 0.5
     return torch.from_numpy(points).float()
 
 
-def _vertex(before: np.ndarray, peak: np.ndarray, after: np.ndarray) -> np.ndarray:
+def _parabolic_peak(before: np.ndarray, peak: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The offset, in pixels, of the peak of the parabola through three samples."""
     return (after - before) / (2 * (2 * peak - before - after) + 1e-20)
 

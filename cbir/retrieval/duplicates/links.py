@@ -40,9 +40,9 @@ def links_among(collection: Collection, rows: np.ndarray) -> list[Link]:
     """The collection's links, after comparing those of `rows` that are new with all `rows`."""
     stages = sorted(collection.stages[name] for name in collection.descriptors)
     ledger, contents = Ledger(collection, LINKS_STAGE, REVISION, stages), collection.contents
-    links, bereft = _stored(collection, ledger)
-    ledger.forget(bereft)
-    new = rows[~ledger.stored.has(contents[rows]) | np.isin(contents[rows], bereft)]
+    links, orphaned = _stored(collection, ledger)
+    ledger.forget(orphaned)
+    new = rows[~ledger.stored.has(contents[rows]) | np.isin(contents[rows], orphaned)]
     known = {frozenset(link[:2]) for link in links}
     for _ in range(MOST_PASSES if len(new) else 0):
         likely = candidates(collection, new, collection, rows, collection.descriptors)
@@ -157,8 +157,8 @@ def _stored(collection: Collection, ledger: Ledger) -> tuple[list[Link], np.ndar
     entries, lengths = ledger.stored.joined(ledger.contents)
     ends = np.column_stack([ledger.contents.repeat(lengths), entries[:, 0]])
     present = np.isin(ends, collection.contents)
-    bereft = np.unique(ends[present & ~present[:, ::-1]])
-    holding = present.all(axis=1) & (ends[:, 0] != ends[:, 1]) & ~np.isin(ends[:, 0], bereft)
+    orphaned = np.unique(ends[present & ~present[:, ::-1]])
+    holding = present.all(axis=1) & (ends[:, 0] != ends[:, 1]) & ~np.isin(ends[:, 0], orphaned)
     rows, entries = collection.contents.searchsorted(ends[holding]), entries[holding]
     links = [
         Link(first, second, bool(is_copy), (shares[0], shares[1]), (shares[2], shares[3]))
@@ -166,4 +166,4 @@ def _stored(collection: Collection, ledger: Ledger) -> tuple[list[Link], np.ndar
             rows.tolist(), entries[:, 1], (entries[:, 2:] / PARTS).tolist(), strict=True
         )
     ]
-    return links, bereft
+    return links, orphaned

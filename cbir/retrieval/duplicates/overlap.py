@@ -33,7 +33,7 @@ def agreement(first: Image.Image, second: Image.Image, homography: np.ndarray) -
     ways = (first, second, homography), (second, first, np.linalg.inv(homography))
     shares = [within(transformed(way, grid(a, 32, 32)), b).mean() for a, b, way in ways]
     one, other, inside = _overlaid(*ways[np.argmax(shares)])
-    details = _equally_sharp([_detail(grey) for grey in (one, other)], inside)
+    details = _equally_sharp([_band_pass(grey) for grey in (one, other)], inside)
     a, b = (_blocks(detail) for detail in details)
     energies = np.square(a).mean(axis=1), np.square(b).mean(axis=1)
     correlations = (a * b).mean(axis=1) / np.sqrt(energies[0] * energies[1] + 1e-6)
@@ -102,7 +102,7 @@ def _jacobian(homography: np.ndarray, image: Image.Image) -> np.ndarray:
     return moved[1:] - moved[0]
 
 
-def _detail(grey: np.ndarray) -> np.ndarray:
+def _band_pass(grey: np.ndarray) -> np.ndarray:
     return ndimage.gaussian_filter(grey, 0.7) - ndimage.gaussian_filter(grey, 2, truncate=2.5)
 
 
