@@ -21,7 +21,7 @@ from cbir.regions.naming import naming_stages
 from cbir.sources.source import Source
 from cbir.store import Store
 from cbir.store.categories import replace_category
-from cbir.training.teaching import taught
+from cbir.training.teaching import train_category
 
 SAMPLE = 200  # photos
 
@@ -113,7 +113,8 @@ def _learnt(
     sample: int,
 ) -> RegionClassifier:
     found = _in_collection(collection, marks)
-    return taught(classifier, name, *examples_of(classifier, name, collection, found, sample))
+    examples = examples_of(classifier, name, collection, found, sample)
+    return train_category(classifier, name, *examples)
 
 
 def _in_collection(collection: Collection, marks: Iterable[tuple[Spot, bool]]) -> Marks:

@@ -63,7 +63,7 @@ def read_judgements(collection: Collection, root: Path, file: Path) -> dict[str,
     return judgements
 
 
-def truth_of(collection: Collection, text: str) -> Tensor:
+def sentence_scores(collection: Collection, text: str) -> Tensor:
     return Sentence(text).score(collection, torch.arange(len(collection), device=collection.device))
 
 
@@ -73,7 +73,7 @@ def average_precisions(
     """Each text's average precision: parsed as a sentence, and given to SigLIP whole."""
     return {
         text: {
-            "sentence": judged.average_precision(truth_of(collection, text)),
+            "sentence": judged.average_precision(sentence_scores(collection, text)),
             "whole": judged.average_precision(whole_logits(collection, text)),
         }
         for text, judged in judgements.items()

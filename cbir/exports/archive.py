@@ -25,7 +25,7 @@ class _Pipe(io.RawIOBase):
         return b"".join(blocks)
 
 
-def as_zip(source: Source, paths: Sequence[str]) -> Iterator[bytes]:
+def zip_photos(source: Source, paths: Sequence[str]) -> Iterator[bytes]:
     """A zip of photos, a block at a time. They are compressed already, so they are only stored."""
     pipe, names = _Pipe(), PortableNames()
     with zipfile.ZipFile(pipe, "w") as archive:
@@ -39,7 +39,7 @@ def as_zip(source: Source, paths: Sequence[str]) -> Iterator[bytes]:
     yield pipe.take()
 
 
-def zip_of(entries: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
+def zip_entries(entries: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
     """A compressed zip of (path, content) entries, an entry at a time."""
     pipe, names = _Pipe(), PortableNames()
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -19,14 +19,14 @@ _SHARE = np.arange(_STEPS + 1) / _STEPS
 _CUBE_ROOT = torch.tensor(np.where(_SHARE > 0.008856, np.cbrt(_SHARE), 7.787 * _SHARE + 16 / 116))
 
 
-def require_photos(pixels: Tensor) -> None:
+def require_rgb_batch(pixels: Tensor) -> None:
     if pixels.dtype != torch.uint8 or pixels.ndim != 4 or pixels.shape[1] != 3:
         raise ValueError(f"expected uint8 (B, 3, H, W), not {pixels.dtype} {tuple(pixels.shape)}")
     if 0 in pixels.shape[2:]:
         raise ValueError("a photo needs at least one pixel")
 
 
-def passes(batch: Tensor) -> list[Tensor]:
+def cache_sized_chunks(batch: Tensor) -> list[Tensor]:
     """Splits a batch into single photos on a CPU, whose cache holds only one's planes."""
     return list(batch.split(1 if batch.is_cpu else len(batch))) if len(batch) else []
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from cbir.regions.codes import compressed
 from cbir.regions.colour_statistics import HISTOGRAM_BINS, MOMENT_COLUMNS, describe_colour
 from cbir.regions.geometry import POSITION_COLUMNS, SHAPE_COLUMNS, describe_geometry
-from cbir.regions.planes import passes, require_photos, to_lab
+from cbir.regions.planes import cache_sized_chunks, require_rgb_batch, to_lab
 from cbir.regions.runs import Runs
 from cbir.regions.tally import Tally
 from cbir.regions.texture_statistics import TEXTURE_COLUMNS, describe_ridges, describe_texture
@@ -39,13 +39,13 @@ class RegionProperties(nn.Module):
     inputs = ("pixels", "segmentation")
 
     def forward(self, pixels: Tensor, segmentation: Tensor) -> list[Tensor]:
-        require_photos(pixels)
+        require_rgb_batch(pixels)
         if segmentation.dtype != torch.uint8 or segmentation.shape != pixels.shape:
             raise ValueError(
                 f"expected a segmentation of uint8 {tuple(pixels.shape)}, "
                 f"not {segmentation.dtype} {tuple(segmentation.shape)}"
             )
-        batches = zip(passes(pixels), passes(segmentation), strict=True)
+        batches = zip(cache_sized_chunks(pixels), cache_sized_chunks(segmentation), strict=True)
         return [rows for rgb, maps in batches for rows in _describe(rgb, *maps.unbind(1))]
 
 

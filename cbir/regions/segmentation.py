@@ -8,7 +8,7 @@ from cbir.models.kernels import Bytes, Floats, Mask
 from cbir.regions.edges import find_maxima, link_edges
 from cbir.regions.growth import grow_regions
 from cbir.regions.merging import MAX_REGIONS, merge_regions
-from cbir.regions.planes import passes, require_photos, to_lab
+from cbir.regions.planes import cache_sized_chunks, require_rgb_batch, to_lab
 from cbir.regions.resampling import enlarge_along_colours, resample_nearest, shrink, size_of_area
 from cbir.regions.ridges import describe_surroundings, find_ridges
 from cbir.regions.tally import Tally
@@ -34,8 +34,8 @@ class Segmenter(nn.Module):
     stored = False
 
     def forward(self, pixels: Tensor) -> Tensor:
-        require_photos(pixels)
-        maps = [_segment(photos) for photos in passes(pixels)]
+        require_rgb_batch(pixels)
+        maps = [_segment(photos) for photos in cache_sized_chunks(pixels)]
         return torch.cat(maps) if maps else torch.empty_like(pixels)
 
 

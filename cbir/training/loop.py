@@ -21,11 +21,11 @@ from cbir.errors import CbirError
 from cbir.sources.paths import PathName
 from cbir.training.modules import QuantiserModule
 from cbir.training.rule import Model
-from cbir.training.trainer_options import settled
+from cbir.training.trainer_options import resolve_options
 
 
 def _trainer(chosen: dict[str, Any], after_pass: Callable[[], None] | None = None) -> pl.Trainer:
-    options = settled(chosen)
+    options = resolve_options(chosen)
     if options["strategy"] == "auto":
         options.setdefault("plugins", [LightningEnvironment()])  # alone, also inside a SLURM job
     given = options.pop("callbacks", None) or []

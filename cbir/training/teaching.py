@@ -11,7 +11,7 @@ MAX_NEGATIVES = 4000
 SCHEDULE = Schedule(cycles=60, weight_decay=3e-3, balance=0.5)
 
 
-def taught(
+def train_category(
     classifier: RegionClassifier, name: str, features: Tensor, positive: Tensor, negative: Tensor
 ) -> RegionClassifier:
     """A copy of `classifier` with the category `name` added or replaced.

@@ -1,4 +1,4 @@
-"""Options for Lightning's `Trainer`, settled without its slow import."""
+"""Options for Lightning's `Trainer`, resolved without its slow import."""
 
 import os
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ STRATEGIES = "ddp", "ddp_spawn"
 CPU_PROCESSES = 2
 
 
-def settled(options: Mapping[str, Any]) -> dict[str, Any]:
+def resolve_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options with "auto" resolved for the accelerator, the devices and the nodes.
 
     `strategy` is "auto" for one process, and else one of `STRATEGIES`.

@@ -15,7 +15,7 @@ from cbir.models import LBG, TSSOM
 from cbir.store import Store
 from cbir.store.shards import read_stages
 from cbir.training import run_passes
-from cbir.training.trainer_options import settled
+from cbir.training.trainer_options import resolve_options
 from tests.photos import clusters, write_photo
 
 REPOSITORY = Path(__file__).parents[2]
@@ -157,7 +157,7 @@ def test_fit_on_two_devices_gives_every_rank_an_equally_good_model():
 
 def test_the_devices_and_nodes_follow_torchrun(monkeypatch):
     def counts(**options):
-        found = settled({"accelerator": "cpu", **options})
+        found = resolve_options({"accelerator": "cpu", **options})
         return found["strategy"], found["devices"], found["num_nodes"]
 
     assert counts(strategy="ddp") == counts(devices=2) == ("ddp", 2, 1)
@@ -170,4 +170,4 @@ def test_the_devices_and_nodes_follow_torchrun(monkeypatch):
 @pytest.mark.parametrize("options", [{"devices": 0}, {"num_nodes": 1.5}, {"strategy": "fsdp"}])
 def test_bad_trainer_settings_are_refused(options):
     with pytest.raises(CbirError, match=next(iter(options))):
-        settled(options)
+        resolve_options(options)

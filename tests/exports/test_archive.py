@@ -4,7 +4,7 @@ import zipfile
 from io import BytesIO
 from pathlib import PurePosixPath
 
-from cbir.exports.archive import as_zip, zip_of
+from cbir.exports.archive import zip_entries, zip_photos
 from cbir.sources.folder import Folder
 
 
@@ -14,13 +14,13 @@ def unpacked(blocks):
 
 
 def renamed(paths):
-    return [name for name, _ in unpacked(zip_of((path, b"") for path in paths))]
+    return [name for name, _ in unpacked(zip_entries((path, b"") for path in paths))]
 
 
 def test_photos_keep_their_bytes(tmp_path):
     (tmp_path / "aux").mkdir()
     (tmp_path / "aux/犬.jpg").write_bytes(content := bytes(range(256)) * 5000)
-    assert unpacked(as_zip(Folder(tmp_path), ["aux/犬.jpg"])) == [("_aux/犬.jpg", content)]
+    assert unpacked(zip_photos(Folder(tmp_path), ["aux/犬.jpg"])) == [("_aux/犬.jpg", content)]
 
 
 def test_only_names_that_would_fail_are_changed():

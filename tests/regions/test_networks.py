@@ -9,7 +9,7 @@ from cbir.regions.labelled import LabelledRegions
 from cbir.training.categories import CategoryTraining, Schedule, standardise_on
 from cbir.training.early_stopping import EarlyStopping
 from cbir.training.scaled_conjugate_gradients import ScaledConjugateGradients
-from cbir.training.teaching import taught
+from cbir.training.teaching import train_category
 from tests.devices import OneDevicePerOperation, needs_cuda
 
 FIELDS = {"colour_histogram": 2, "colour_covariance": 1, "texture": 1, "shape": 1, "position": 1}
@@ -105,7 +105,7 @@ def test_average_precision_counts_pixels_and_shares_ties():
 def test_teaching_and_dropping_leave_the_other_categories_alone():
     classifier, new = trained(cycles=5), regions_of(3)
     truth = new.features[:, 4] > 25
-    wider = taught(classifier, "new", new.features, truth.float(), (~truth).float())
+    wider = train_category(classifier, "new", new.features, truth.float(), (~truth).float())
     features = regions_of(2).features
     assert wider.categories == [*NAMES, "new"]
     assert torch.allclose(wider(features)[:, :3], classifier(features), atol=1e-6)

@@ -18,7 +18,7 @@ from cbir.config import device_of, plain
 from cbir.errors import CbirError
 from cbir.progress import counted, say
 from cbir.training.ranks import ALONE, NothingToShare, RankLost, Ranks, explaining_lost_ranks
-from cbir.training.trainer_options import settled
+from cbir.training.trainer_options import resolve_options
 
 # The others wait while rank 0 evaluates or draws. They notice at once if it ends.
 PATIENCE = timedelta(days=365)
@@ -27,7 +27,7 @@ PATIENCE = timedelta(days=365)
 def trainer_options(config: DictConfig) -> dict[str, Any]:
     """The trainer's options, with a new instance of any callback that a `_target_` names."""
     options = hydra.utils.instantiate(config.trainer, _convert_="all")
-    return settled(options | {"accelerator": device_of(config).type})
+    return resolve_options(options | {"accelerator": device_of(config).type})
 
 
 class Launcher(ExitStack):
@@ -43,7 +43,7 @@ class Launcher(ExitStack):
         self._ranks = ALONE
 
     def run(self, job: Callable[[Ranks], None], config: DictConfig, run_folder: Path) -> None:
-        options = settled(plain(config.trainer) | {"accelerator": device_of(config).type})
+        options = resolve_options(plain(config.trainer) | {"accelerator": device_of(config).type})
         if self._first is None:
             self._first = options
             if options["strategy"] != "auto":

@@ -13,7 +13,7 @@ from cbir.categories.region_index import MaskedPhotos
 from cbir.config import plain
 from cbir.datasets.masks import MANIFEST
 from cbir.errors import CbirError, require_count
-from cbir.evaluation.sentences import GROUP, average_precisions, read_judgements, truth_of
+from cbir.evaluation.sentences import GROUP, average_precisions, read_judgements, sentence_scores
 from cbir.evaluation.sketches import rank_sketches
 from cbir.indexing.search_models import search_model
 from cbir.progress import printable, say
@@ -86,7 +86,8 @@ def _evaluate_categories(config: DictConfig, photos: Photos, out: Path) -> None:
     judged = split == "test" and file.is_file()
     judgements = read_judgements(index.collection, photos.root, file) if judged else {}
     sentences = {
-        text: one.precision(truth_of(index.collection, text)) for text, one in judgements.items()
+        text: one.precision(sentence_scores(index.collection, text))
+        for text, one in judgements.items()
     }
 
     metrics = {"sketches_in_first_12": fmean(rank <= GROUP for rank in ranks.values())}

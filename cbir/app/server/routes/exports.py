@@ -9,7 +9,7 @@ from cbir.app.server.dependencies import TheLibrary, TheSession, TheSnapshot
 from cbir.app.server.replies import ExportPlan, LeftOut, Reply, escaped
 from cbir.app.server.requests import OnlyCheck
 from cbir.errors import CbirError
-from cbir.exports.archive import as_zip, zip_of
+from cbir.exports.archive import zip_entries, zip_photos
 from cbir.exports.lists import as_list, has_line_break
 from cbir.exports.sidecars import keyword_sidecars
 from cbir.retrieval.findings import Copies
@@ -73,9 +73,9 @@ def download(
     if learnt:
         return Response(learnt.to_bytes(), 200, headers, "application/octet-stream")
     if kind == "xmp":
-        return StreamingResponse(zip_of(sidecars), 200, headers, "application/zip")
+        return StreamingResponse(zip_entries(sidecars), 200, headers, "application/zip")
     if kind == "zip":
-        return StreamingResponse(as_zip(source, paths), 200, headers, "application/zip")
+        return StreamingResponse(zip_photos(source, paths), 200, headers, "application/zip")
     if kind == "csv":
         return Response(session.labels(copies, irrelevant), 200, headers, "text/csv")
     return Response(as_list(source, paths), 200, headers, "text/plain")
