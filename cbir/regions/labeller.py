@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from cbir.photos.decoding import as_decoded
 from cbir.photos.orientation import orientation_of, upright
 from cbir.regions.classifier import RegionClassifier
-from cbir.regions.layout import resampled
+from cbir.regions.resampling import resample_nearest
 from cbir.sources.paths import PathName
 
 
@@ -55,6 +55,6 @@ class Labeller(nn.Module):
         scores = self.classifier(self.classifier.features.joined(output))
         ids = Image.fromarray(output("segmentation")[0, 0].numpy(force=True))
         as_stored = np.array(upright(ids, {6: 8, 8: 6}.get(orientation, orientation)))
-        region_map = resampled(torch.from_numpy(as_stored), image.height, image.width)
+        region_map = resample_nearest(torch.from_numpy(as_stored)[None], image.size[::-1])[0]
         region_map = region_map.to(pixels.device).long()
         return Regions(region_map, scores, self.classifier.categories)

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from cbir.regions.classifier import RegionClassifier
 from cbir.regions.features import MAP
 from cbir.regions.region_map import decode_region_map
+from cbir.regions.resampling import resample_nearest
 
 CELLS, MEMBERSHIPS, GEOMETRY, RELATIONS = (
     "region_cells",
@@ -25,16 +26,6 @@ class Layout(NamedTuple):
 
     cells: Tensor  # (RASTER, RASTER) region ids, or UNPAINTED
     memberships: Tensor  # (R, C) in 0..1
-
-
-def nearest_positions(wanted: int, given: int, device: torch.device | None = None) -> Tensor:
-    """For each of `wanted` equal parts of a side, which of `given` parts holds its middle."""
-    return (2 * torch.arange(wanted, device=device) + 1) * given // (2 * wanted)
-
-
-def resampled(ids: Tensor, rows: int, columns: int) -> Tensor:
-    down = nearest_positions(rows, ids.shape[0], ids.device)
-    return ids[down][:, nearest_positions(columns, ids.shape[1], ids.device)]
 
 
 def geometry(cells: Tensor, regions: int) -> Tensor:
@@ -68,8 +59,8 @@ class RegionCells(nn.Module):
     inputs = (MAP,)
 
     def forward(self, maps: list[Tensor]) -> Tensor:
-        cells = [resampled(decode_region_map(encoded), RASTER, RASTER) for encoded in maps]
-        return torch.stack(cells).to(maps[0].device)
+        cells = [resample_nearest(decode_region_map(one)[None], (RASTER, RASTER)) for one in maps]
+        return torch.cat(cells).to(maps[0].device)
 
 
 class RegionMemberships(nn.Module):

@@ -51,13 +51,18 @@ def _hamming(length: int, shorter: int) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(taps.clip(max=length - 1)), torch.from_numpy(weights)
 
 
+def nearest_positions(wanted: int, given: int, device: torch.device | None = None) -> Tensor:
+    """For each of `wanted` equal parts of a side, which of `given` parts holds its middle."""
+    return (2 * torch.arange(wanted, device=device) + 1) * given // (2 * wanted)
+
+
 def resample_nearest(planes: Tensor, size: Sequence[int]) -> Tensor:
     """(B, H, W) -> (B, *size), each pixel taking the value under its centre.
 
     torchvision's `NEAREST_EXACT` leaves a centre that lies between two pixels to rounding errors.
     """
     rows, columns = (
-        torch.arange(1, 2 * new, 2, device=planes.device) * old // (2 * new)
+        nearest_positions(new, old, planes.device)
         for old, new in zip(planes.shape[1:], size, strict=True)
     )
     return _pick(planes, rows, columns)

@@ -25,9 +25,9 @@ from cbir.regions.layout import (
     CategoryRelations,
     Layout,
     as_bytes,
-    nearest_positions,
 )
 from cbir.regions.parts import PART_CODES
+from cbir.regions.resampling import nearest_positions
 from cbir.retrieval.semantic.vectors import Treatment
 
 PHOTOS_PER_CHUNK, PHOTOS_PER_READ = 512, 1 << 17

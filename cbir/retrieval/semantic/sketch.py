@@ -15,7 +15,8 @@ from cbir.indexing.collection import Collection
 from cbir.indexing.photo_files import Hit
 from cbir.photos.spots import Spot
 from cbir.regions.classifier import THRESHOLD
-from cbir.regions.layout import RASTER, UNPAINTED, Layout, resampled
+from cbir.regions.layout import RASTER, UNPAINTED, Layout
+from cbir.regions.resampling import resample_nearest
 from cbir.retrieval.semantic.grid import GridMetric
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.region_match import RegionChoice, RegionMetric
@@ -106,7 +107,7 @@ class Target:
             if brush == CLEAR:
                 continue
             patches, count = ndimage.label(brushes == brush)
-            patches = resampled(torch.from_numpy(patches).long(), RASTER, RASTER)
+            patches = resample_nearest(torch.from_numpy(patches).long()[None], (RASTER, RASTER))[0]
             if brush == DONT_CARE or brush in ignored:
                 cells[patches > 0] = UNPAINTED
             else:
