@@ -72,9 +72,8 @@ def model_labelled(filling: Filling, features: Features, device: torch.device) -
     )
     paths, concepts = list(index.rows), list(vocabulary().values())
     embeddings = torch.cat(index.entries(EMBEDDINGS, paths))
-    probabilities = concept_logits(embeddings, [c["phrases"] for c in concepts], device).softmax(
-        dim=1
-    )
+    logits = concept_logits(embeddings, [c["phrases"] for c in concepts], device)
+    probabilities = logits.softmax(dim=1)
     areas, counts = index.areas(paths), []
     for path, area, of_regions in zip(
         paths, areas, probabilities.split([len(a) for a in areas]), strict=True

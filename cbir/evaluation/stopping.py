@@ -113,10 +113,8 @@ def _after_a_second_look(user: User) -> int:
 
 def _other_rules(user: User, per_round: int) -> tuple[int, int]:
     """The photos shown until an oracle stops the same search, and until the test does."""
-    sought, size = (
-        user.sought,
-        len(user.session.collection) - len(user.sought.junk) - len(user.given),
-    )
+    sought = user.sought
+    size = len(user.session.collection) - len(sought.junk) - len(user.given)
     while user.left and len(user.seen) < MOST_SHOWN:
         enough = user.left <= (1 - RECALL) * len(sought.wanted) + 1e-9
         if not user.round(LATE_ROUND if enough else per_round):

@@ -94,9 +94,8 @@ def unsupported_format(name: str) -> str | None:
 
 def other_kind(name: str) -> str | None:
     """What a file is, such as "video", if its suffix shows that it is no photo."""
-    return _OTHER_KINDS.get(
-        name[name.rfind(".") :].lower()
-    )  # a PurePath would double a scan's time
+    suffix = name[name.rfind(".") :]  # a PurePath would double a scan's time
+    return _OTHER_KINDS.get(suffix.lower())
 
 
 def is_photo(name: str, head: bytes) -> bool:

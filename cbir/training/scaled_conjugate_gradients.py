@@ -16,9 +16,8 @@ class ScaledConjugateGradients(torch.optim.Optimizer):
 
     def __init__(self, parameters: Iterable[Tensor]) -> None:
         self.parameters = list(parameters)
-        super().__init__(
-            self.parameters, {"lr": 1.0}
-        )  # it finds its own steps; callbacks read this
+        # It finds its own step sizes, but callbacks read a learning rate.
+        super().__init__(self.parameters, {"lr": 1.0})
 
     def _flat(self, tensors: Iterable[Tensor | None]) -> Tensor:
         return torch.cat([t.detach().flatten(1) for t in tensors if t is not None], dim=1)
@@ -41,10 +40,8 @@ class ScaledConjugateGradients(torch.optim.Optimizer):
         weights, state = self._flat(self.parameters), self.state[self.parameters[0]]
         if not state:
             state["loss"], state["descent"] = self._at(weights, closure)
-            state["direction"], state["scale"] = (
-                state["descent"],
-                torch.full_like(state["loss"], 1e-3),
-            )
+            state["direction"] = state["descent"]
+            state["scale"] = torch.full_like(state["loss"], 1e-3)
         direction, descent = state["direction"], state["descent"]
         length = dot(direction, direction).clamp(min=1e-30)
 

@@ -60,10 +60,8 @@ def duplicates(
     tools: dict[str, Any] = {"device": device, "config_dir": config_dir}
     above = None if other else Index.above(folder, index_folder, descriptors, **tools)
     root, stored_in = (above[0].root, above[0].folder) if above else (folder, index_folder)
-    first, under = (
-        Index.build(root, descriptors, stored_in, **tools),
-        f"{above[1]}/" if above else "",
-    )
+    first = Index.build(root, descriptors, stored_in, **tools)
+    under = f"{above[1]}/" if above else ""
     second = None
     if other is not None:  # a first index gets descriptors that can be compared
         second = Index.build(

@@ -141,9 +141,8 @@ class Photos:
         found.tell_skipped()
         say(f"{found.summary()} in {self.name}")
         stages = pipeline.stored_keys
-        return Collection(store, stages, pipeline.descriptors, models, pipeline.device), list(
-            found.skipped
-        )
+        collection = Collection(store, stages, pipeline.descriptors, models, pipeline.device)
+        return collection, list(found.skipped)
 
     def hparams(self, config: DictConfig) -> dict[str, Any]:
         job = HydraConfig.get()

@@ -94,16 +94,14 @@ class Stopping:
         )
         results: list[OnABatch] = []
         for number, sought in enumerate(self.classes):
-            for start in (
-                self.starts
-                if (earlier := sought.within(old.collection.ids.tolist())).wanted
-                else ()
-            ):
+            earlier = sought.within(old.collection.ids.tolist())
+            if not earlier.wanted:
+                continue
+            for start in self.starts:
                 user = User(Session(old), earlier, 0, self.seed + number)
                 user.start(start)
-                results += filter(
-                    None, [on_a_new_batch(user, new, sought, descriptor, self.protocol.per_round)]
-                )
+                if result := on_a_new_batch(user, new, sought, descriptor, self.protocol.per_round):
+                    results.append(result)
         if results:
             likely = np.concatenate(
                 [one.truth[one.probabilities >= VERY_LIKELY] for one in results]
@@ -130,9 +128,8 @@ class Stopping:
 
     def clicks(self) -> Iterator[tuple[str, float]]:
         results = []
-        for number, sought in enumerate(
-            one for one in self.classes if len(one.wanted) >= LARGE_CLASS
-        ):
+        large = [one for one in self.classes if len(one.wanted) >= LARGE_CLASS]
+        for number, sought in enumerate(large):
             for start in self.starts:
                 user = User(Session(self.context), sought, 0, self.seed + number)
                 user.start(start)
@@ -147,10 +144,8 @@ class Stopping:
 
 
 def _summary(outcomes: Sequence[Outcome]) -> Iterator[tuple[str, float]]:
-    told, moments = (
-        [one for one in outcomes if one.done],
-        [m for one in outcomes for m in one.moments],
-    )
+    told = [one for one in outcomes if one.done]
+    moments = [moment for one in outcomes for moment in one.moments]
     yield "searches", len(outcomes)
     yield "searches told that they were done", len(told)
     if told:

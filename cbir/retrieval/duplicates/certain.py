@@ -141,9 +141,8 @@ class _Sets:
         if label not in self._witnesses:
             at = self._stored.searchsorted(label)
             rows = self._members[self._bounds[at] : self._bounds[at + 1]]
-            self._witnesses[label] = _best_first([File(self._files, row) for row in rows.tolist()])[
-                :WITNESSES
-            ]
+            members = [File(self._files, row) for row in rows.tolist()]
+            self._witnesses[label] = _best_first(members)[:WITNESSES]
         return self._witnesses[label]
 
 

@@ -80,9 +80,8 @@ class Ledger:
         column = Column(index, self._key)
         outdated = np.append(self._outdated, np.fromiter(self._pending, np.int64))
         for shard in read_shards(index, self._key):
-            if len(kept := shard.contents[~np.isin(shard.contents, outdated)]) < len(
-                shard.contents
-            ):
+            kept = shard.contents[~np.isin(shard.contents, outdated)]
+            if len(kept) < len(shard.contents):
                 drop_shards(index, [shard])
                 if len(kept):
                     rows, lengths = column.joined(kept)
