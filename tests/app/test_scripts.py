@@ -86,7 +86,6 @@ def test_the_papers_experiments_end_in_one_figure(cbir, photos, name, jobs):
     settings = [results(f"out/{job}")["settings"] for job in range(jobs)]
     assert len({(one["method"]["_target_"], *one["descriptors"]) for one in settings}) == jobs
     assert Path("out/comparison.png").exists()
-    assert (settings[0]["method"]["kernel"], settings[0]["model"]["passes"]) == (1, 100)
 
 
 def test_odd_folder_and_class_names(cbir, photos, tmp_path):

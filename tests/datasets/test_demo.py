@@ -107,8 +107,10 @@ def test_classes_overlap_and_follow_the_masks(folder, scenes):
     rows = read_table(folder / "classes.csv")
     assert {row["class"] for row in rows} == CLASSES.keys()
     assert {"cars", "plane", "sunset", "house", "horses"} <= CLASSES.keys()
-    for path, (_, mask) in scenes.items():
-        assert [row["class"] for row in rows if row["path"] == path] == visible_classes(mask)
+    for name, label in (("horses", Label.HORSE), ("cars", Label.CAR)):
+        shares = {path: np.mean(mask == label) for path, (_, mask) in scenes.items()}
+        listed = {row["path"] for row in rows if row["class"] == name}
+        assert listed == {path for path, share in shares.items() if share >= 0.005}
     memberships = Counter(row["path"] for row in rows)
     assert max(memberships.values()) > 1
     assert len(memberships) < COUNT

@@ -6,6 +6,7 @@ import torch
 from numpy.testing import assert_allclose
 from PIL import Image
 
+from cbir.regions.classifier import RegionClassifier
 from cbir.regions.colour_statistics import A_CENTRES, B_CENTRES, describe_colour
 from cbir.regions.geometry import describe_geometry
 from cbir.regions.planes import to_lab
@@ -45,8 +46,12 @@ def scene(request):
     return lab_of(rng.integers(0, 256, (*labels.shape, 3), np.uint8)), labels.astype(np.uint8)
 
 
+def test_the_fields_are_those_that_the_shipped_weights_read():
+    widths = [(name, field.stop - field.start) for name, field in FIELDS.items()]
+    assert widths == list(RegionClassifier.load("classic").fields.items())
+
+
 def test_the_fields_partition_the_columns():
-    assert list(FIELDS) == ["colour_histogram", "colour_covariance", "texture", "shape", "position"]
     columns = list(range(describe(np.zeros((4, 4, 3)), np.zeros((4, 4))).shape[1]))
     assert [column for field in FIELDS.values() for column in columns[field]] == columns
     assert FIELDS["position"].stop == len(columns) == 128
