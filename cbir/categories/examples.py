@@ -33,7 +33,7 @@ class Examples(NamedTuple):
 def examples_of(
     classifier: RegionClassifier, name: str, collection: Collection, marks: Marks, sample: int
 ) -> Examples:
-    """The regions of the marked photos and of `sample` others.
+    """A category's examples, among the regions of the marked photos and `sample` others.
 
     With no region marked yes, a model finds some if the collection has its embeddings.
     """
@@ -46,9 +46,9 @@ def examples_of(
         raise CbirError("a marked region is not one of its photo's")
     marked = {firsts[row] + region: yes for (row, region), yes in marks.items()}
     if any(marked.values()):
-        positive, negative = _presumed(classifier, features, marked)
+        positive, negative = _weights_from_marks(classifier, features, marked)
     elif EMBEDDINGS in collection.stages:
-        positive, negative = _named(name, collection, rows)
+        positive, negative = _weights_from_name(name, collection, rows)
     else:
         raise CbirError(f"mark at least one region that is {name}")
     for at, yes in marked.items():
@@ -58,18 +58,20 @@ def examples_of(
     return Examples(features, positive, negative)
 
 
-def _presumed(
+def _weights_from_marks(
     classifier: RegionClassifier, features: Tensor, marked: Mapping[int, bool]
 ) -> tuple[Tensor, Tensor]:
-    """The regions that are most like the marked ones are those being sought, and no negatives."""
+    """Positive and negative weights: none, and a little for regions unlike the marked ones."""
     directions = F.normalize(classifier.standardised(features), dim=1)
-    likeness = (directions @ directions[[at for at, yes in marked.items() if yes]].T).amax(dim=1)
-    negative = UNMARKED_WEIGHT * (likeness < likeness.quantile(SHARE_UNLIKE))
+    similarity = (directions @ directions[[at for at, yes in marked.items() if yes]].T).amax(dim=1)
+    negative = UNMARKED_WEIGHT * (similarity < similarity.quantile(SHARE_UNLIKE))
     return torch.zeros(len(features)), negative
 
 
-def _named(name: str, collection: Collection, rows: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """The regions that a model calls `name` before all else it knows, and those it does not."""
+def _weights_from_name(
+    name: str, collection: Collection, rows: Sequence[int]
+) -> tuple[Tensor, Tensor]:
+    """Positive and negative weights, by whether SigLIP prefers `name` to its vocabulary."""
     phrase, embeddings = name.replace("_", " "), collection.entries(EMBEDDINGS, rows)
     stem = phrase.removesuffix("s")
     others = [p for c in vocabulary().values() for p in c["phrases"] if f" {stem}" not in f" {p}"]

@@ -21,7 +21,7 @@ from cbir.regions.naming import naming_stages
 from cbir.sources.source import Source
 from cbir.store import Store
 from cbir.store.categories import replace_category
-from cbir.training.teaching import taught
+from cbir.training.teaching import train_category
 
 SAMPLE = 200  # photos
 
@@ -113,11 +113,12 @@ def _learnt(
     sample: int,
 ) -> RegionClassifier:
     found = _in_collection(collection, marks)
-    return taught(classifier, name, *examples_of(classifier, name, collection, found, sample))
+    examples = examples_of(classifier, name, collection, found, sample)
+    return train_category(classifier, name, *examples)
 
 
 def _in_collection(collection: Collection, marks: Iterable[tuple[Spot, bool]]) -> Marks:
-    """A photo that has gone is stood in for by a copy, or else waits until it returns."""
+    """The marks by (row, region). A photo that has gone counts through a copy, or not at all."""
     found = {}
     for spot, yes in marks:
         if (row := collection.row_of_id(spot.photo)) is None:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from cbir.photos.decoding import as_decoded
 from cbir.photos.orientation import orientation_of, upright
 from cbir.regions.classifier import RegionClassifier
-from cbir.regions.layout import resampled
+from cbir.regions.resampling import resample_nearest
 from cbir.sources.paths import PathName
 
 
@@ -31,12 +31,15 @@ class Labeller(nn.Module):
 
     @classmethod
     def load(cls, weights: PathName = "dinov2") -> "Labeller":
-        """The shipped "dinov2" or "siglip", which download their networks, "classic", or a file."""
+        """Loads the shipped "classic", "dinov2" or "siglip" weights, or a file.
+
+        "dinov2" and "siglip" download their networks.
+        """
         return cls(RegionClassifier.load(weights))
 
     @torch.no_grad()
     def forward(self, image: Image.Image) -> Regions:
-        """The photo is labelled upright, and the map lies over its pixels as they are stored."""
+        """Labels the photo upright, and returns a map that lies over its pixels as stored."""
         small, orientation = as_decoded(image), orientation_of(image.info)
         pixels = torch.frombuffer(bytearray(small.tobytes()), dtype=torch.uint8)
         pixels = pixels.view(1, small.height, small.width, 3).permute(0, 3, 1, 2).contiguous()
@@ -52,6 +55,6 @@ class Labeller(nn.Module):
         scores = self.classifier(self.classifier.features.joined(output))
         ids = Image.fromarray(output("segmentation")[0, 0].numpy(force=True))
         as_stored = np.array(upright(ids, {6: 8, 8: 6}.get(orientation, orientation)))
-        region_map = resampled(torch.from_numpy(as_stored), image.height, image.width)
+        region_map = resample_nearest(torch.from_numpy(as_stored)[None], image.size[::-1])[0]
         region_map = region_map.to(pixels.device).long()
         return Regions(region_map, scores, self.classifier.categories)

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from cbir.regions.classifier import RegionClassifier
 from cbir.regions.features import MAP
 from cbir.regions.region_map import decode_region_map
+from cbir.regions.resampling import resample_nearest
 
 CELLS, MEMBERSHIPS, GEOMETRY, RELATIONS = (
     "region_cells",
@@ -21,20 +22,10 @@ UNPAINTED = -1
 
 
 class Layout(NamedTuple):
-    """One photo or painted canvas."""
+    """The regions of one photo or painted canvas, and their categories."""
 
     cells: Tensor  # (RASTER, RASTER) region ids, or UNPAINTED
     memberships: Tensor  # (R, C) in 0..1
-
-
-def nearest_positions(wanted: int, given: int, device: torch.device | None = None) -> Tensor:
-    """For each of `wanted` equal parts of a side, which of `given` parts holds its middle."""
-    return (2 * torch.arange(wanted, device=device) + 1) * given // (2 * wanted)
-
-
-def resampled(ids: Tensor, rows: int, columns: int) -> Tensor:
-    down = nearest_positions(rows, ids.shape[0], ids.device)
-    return ids[down][:, nearest_positions(columns, ids.shape[1], ids.device)]
 
 
 def geometry(cells: Tensor, regions: int) -> Tensor:
@@ -68,12 +59,12 @@ class RegionCells(nn.Module):
     inputs = (MAP,)
 
     def forward(self, maps: list[Tensor]) -> Tensor:
-        cells = [resampled(decode_region_map(encoded), RASTER, RASTER) for encoded in maps]
-        return torch.stack(cells).to(maps[0].device)
+        cells = [resample_nearest(decode_region_map(one)[None], (RASTER, RASTER)) for one in maps]
+        return torch.cat(cells).to(maps[0].device)
 
 
 class RegionMemberships(nn.Module):
-    """uint8 (R, C) a photo."""
+    """uint8 (R, C) a photo: each region's membership in each category."""
 
     algorithm = "RegionMemberships"
 
@@ -89,7 +80,7 @@ class RegionMemberships(nn.Module):
 
 
 class RegionGeometry(nn.Module):
-    """uint8 (R, 5) a photo. A region too small to hold a cell's middle has size 0."""
+    """uint8 (R, 5) a photo: each region's `geometry`; size 0 if it holds no cell's middle."""
 
     algorithm = "RegionGeometry"
     inputs = (CELLS, MEMBERSHIPS)

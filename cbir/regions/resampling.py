@@ -22,7 +22,7 @@ def size_of_area(shape: Sequence[int], area: int) -> list[int]:
 
 
 def axes_in_turn(shape: Sequence[int], size: Sequence[int]) -> tuple[int, int]:
-    """The order in which Pillow resizes the axes. It shows, as each one ends in whole bytes."""
+    """The order in which Pillow resizes the axes, which matters as it rounds after each."""
     rows_lost, columns_lost = shape[0] - size[0], shape[1] - size[1]
     return (-2, -1) if rows_lost > max(0, 2 * columns_lost) else (-1, -2)
 
@@ -51,13 +51,18 @@ def _hamming(length: int, shorter: int) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(taps.clip(max=length - 1)), torch.from_numpy(weights)
 
 
+def nearest_positions(wanted: int, given: int, device: torch.device | None = None) -> Tensor:
+    """For each of `wanted` equal parts of a side, which of `given` parts holds its middle."""
+    return (2 * torch.arange(wanted, device=device) + 1) * given // (2 * wanted)
+
+
 def resample_nearest(planes: Tensor, size: Sequence[int]) -> Tensor:
     """(B, H, W) -> (B, *size), each pixel taking the value under its centre.
 
     torchvision's `NEAREST_EXACT` leaves a centre that lies between two pixels to rounding errors.
     """
     rows, columns = (
-        torch.arange(1, 2 * new, 2, device=planes.device) * old // (2 * new)
+        nearest_positions(new, old, planes.device)
         for old, new in zip(planes.shape[1:], size, strict=True)
     )
     return _pick(planes, rows, columns)

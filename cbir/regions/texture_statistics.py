@@ -59,7 +59,7 @@ def describe_texture(rgb: Tensor, labels: Tensor, counts: Sequence[int]) -> Tens
 
 
 def _at_finest_scale(rgb: Tensor) -> Tensor:
-    """Rounded after each axis, as Pillow rounded what the released networks learnt from."""
+    """Resizes to FINEST_AREA, rounding after each axis as Pillow did for the shipped weights."""
     transforms, planes = _torchvision_transforms(), rgb.double()
     size = list(rgb.shape[2:])
     finest = size_of_area(size, FINEST_AREA)
@@ -73,7 +73,7 @@ def _at_finest_scale(rgb: Tensor) -> Tensor:
 @cache  # so that only the first call waits for a network that is loading
 @loaded_once
 def _torchvision_transforms() -> ModuleType:
-    """The import takes seconds, and may fail if timm begins it in another thread meanwhile."""
+    """Imports the transforms, which takes seconds and may fail if timm's import overlaps."""
     from torchvision.transforms import functional
 
     return functional
@@ -99,7 +99,7 @@ def describe_gradients(
             _accumulate(*photo)
     weighted = torch.from_numpy(sums).to(pyramid[0].device)
     means = weighted[..., 1:] / weighted[..., :1].clamp(min=BOUNDARY_WEIGHT)
-    root, slope, cos2, sin2, cos4, bend, signed_bend, chroma, straight = means.unbind(2)
+    root, slope, cos2, sin2, cos4, laplacian, signed_laplacian, chroma, straight = means.unbind(2)
     total = slope + SLOPE_FLOOR
     columns = [
         torch.log1p(4 * slope),
@@ -107,8 +107,8 @@ def describe_gradients(
         cos2 / total,
         torch.hypot(cos2, sin2) / total,
         cos4 / total,
-        bend / (bend + total),
-        signed_bend / (bend + SLOPE_FLOOR),
+        laplacian / (laplacian + total),
+        signed_laplacian / (laplacian + SLOPE_FLOOR),
         torch.log1p(4 * chroma),
         straight / total,
     ]
@@ -135,7 +135,7 @@ def _root_shares(tally: Tally) -> Tensor:
 
 @kernel(error_model="numpy")
 def _accumulate(lab: Floats, labels: Bytes, sums: Doubles) -> None:
-    """`lab` and `labels` have a frame one pixel wide, which is read but not counted."""
+    """Adds each pixel's gradient terms to its region's `sums`, but for a one-pixel frame."""
 
     def gradient(channel: int, y: int, x: int) -> tuple[float, float]:
         dx = lab[channel, y, x + 1] - lab[channel, y, x - 1]
@@ -157,7 +157,7 @@ def _accumulate(lab: Floats, labels: Bytes, sums: Doubles) -> None:
             straight = 2 * (cos * ex + sin * ey) ** 2 / (ex * ex + ey * ey + 1e-9) - 1
 
             around = lab[0, y, x - 1] + lab[0, y, x + 1] + lab[0, y - 1, x] + lab[0, y + 1, x]
-            bend = lab[0, y, x] - around / 4
+            laplacian = lab[0, y, x] - around / 4
             (ax, ay), (bx, by) = gradient(1, y, x), gradient(2, y, x)
             terms = (
                 1.0,
@@ -166,8 +166,8 @@ def _accumulate(lab: Floats, labels: Bytes, sums: Doubles) -> None:
                 slope * cos2,
                 slope * sin2,
                 slope * (cos2 * cos2 - sin2 * sin2),
-                abs(bend),
-                bend,
+                abs(laplacian),
+                laplacian,
                 (abs(ax) + abs(ay) + abs(bx) + abs(by)) / 2,
                 slope * straight,
             )

@@ -1,4 +1,4 @@
-"""Under `trainer=ddp`, every rank runs each job, and the first alone prints and logs."""
+"""Starts the ranks of `trainer=ddp`, which all run each job; the first alone prints and logs."""
 
 import atexit
 import os
@@ -18,20 +18,20 @@ from cbir.config import device_of, plain
 from cbir.errors import CbirError
 from cbir.progress import counted, say
 from cbir.training.ranks import ALONE, NothingToShare, RankLost, Ranks, explaining_lost_ranks
-from cbir.training.trainer_options import settled
+from cbir.training.trainer_options import resolve_options
 
 # The others wait while rank 0 evaluates or draws. They notice at once if it ends.
 PATIENCE = timedelta(days=365)
 
 
 def trainer_options(config: DictConfig) -> dict[str, Any]:
-    """With new callbacks, where a `_target_` names any."""
+    """The trainer's options, with a new instance of any callback that a `_target_` names."""
     options = hydra.utils.instantiate(config.trainer, _convert_="all")
-    return settled(options | {"accelerator": device_of(config).type})
+    return resolve_options(options | {"accelerator": device_of(config).type})
 
 
 class Launcher(ExitStack):
-    """The same ranks serve all the jobs of a sweep."""
+    """Runs the jobs of a sweep, all on the same ranks."""
 
     def __init__(self, script: str, typed: Sequence[str]) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class Launcher(ExitStack):
         self._ranks = ALONE
 
     def run(self, job: Callable[[Ranks], None], config: DictConfig, run_folder: Path) -> None:
-        options = settled(plain(config.trainer) | {"accelerator": device_of(config).type})
+        options = resolve_options(plain(config.trainer) | {"accelerator": device_of(config).type})
         if self._first is None:
             self._first = options
             if options["strategy"] != "auto":
@@ -82,7 +82,7 @@ class Launcher(ExitStack):
 
 @contextmanager
 def _quietly(ranks: Ranks) -> Iterator[None]:
-    """Another rank's error goes to rank 0, so that one which all ranks meet is told once."""
+    """Silences every rank but the first and sends it their errors, so each is told once."""
     if ranks.is_first:
         yield
         return

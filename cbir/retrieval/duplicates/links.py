@@ -37,12 +37,12 @@ class Link(NamedTuple):
 
 
 def links_among(collection: Collection, rows: np.ndarray) -> list[Link]:
-    """Between the photos of a collection. Those of `rows` that are new are compared with `rows`."""
+    """The collection's links, after comparing those of `rows` that are new with all `rows`."""
     stages = sorted(collection.stages[name] for name in collection.descriptors)
     ledger, contents = Ledger(collection, LINKS_STAGE, REVISION, stages), collection.contents
-    links, bereft = _stored(collection, ledger)
-    ledger.forget(bereft)
-    new = rows[~ledger.stored.has(contents[rows]) | np.isin(contents[rows], bereft)]
+    links, orphaned = _stored(collection, ledger)
+    ledger.forget(orphaned)
+    new = rows[~ledger.stored.has(contents[rows]) | np.isin(contents[rows], orphaned)]
     known = {frozenset(link[:2]) for link in links}
     for _ in range(MOST_PASSES if len(new) else 0):
         likely = candidates(collection, new, collection, rows, collection.descriptors)
@@ -84,7 +84,7 @@ def components(links: Iterable[Link], rows: Iterable[int] = ()) -> "DisjointSet"
 
 
 def _crowded_out(links: list[Link], new: set[int], rows: set[int]) -> list[int]:
-    """If some new row is in a crowd of copies: all but the plainest of each picture's `rows`."""
+    """All but the plainest of each picture's `rows`, if a new row is in a crowd of copies."""
     copies = [link for link in links if link.is_copy]
     pictures = [members & rows for members in components(copies).subsets()]
     if not any(len(members) > CANDIDATES and members & new for members in pictures):
@@ -125,7 +125,7 @@ def verified(
 
 
 def _neighbours_together(likely: dict[int, list[int]]) -> Iterator[tuple[int, list[int]]]:
-    """Depth first, so that a thumbnail's keypoints are still kept when they are needed again."""
+    """Yields rows and candidates depth first, so that cached keypoints are used again."""
     askers: dict[int, list[int]] = {}
     for row, others in likely.items():
         for one in others:
@@ -140,7 +140,7 @@ def _neighbours_together(likely: dict[int, list[int]]) -> Iterator[tuple[int, li
 
 
 def _entry(contents: np.ndarray, row: int, links: list[Link]) -> np.ndarray:
-    """int64 (1 + links, 6). It starts with a link to itself, so that no entry is empty."""
+    """A row's int64 (1 + links, 6) ledger entry, led by a self-link so that it is not empty."""
     links = [Link(row, row, True), *links]
     shares = np.rint(PARTS * np.array([link.shown + link.picture for link in links]))
     ends = [(contents[link.second], link.is_copy) for link in links]
@@ -157,8 +157,8 @@ def _stored(collection: Collection, ledger: Ledger) -> tuple[list[Link], np.ndar
     entries, lengths = ledger.stored.joined(ledger.contents)
     ends = np.column_stack([ledger.contents.repeat(lengths), entries[:, 0]])
     present = np.isin(ends, collection.contents)
-    bereft = np.unique(ends[present & ~present[:, ::-1]])
-    holding = present.all(axis=1) & (ends[:, 0] != ends[:, 1]) & ~np.isin(ends[:, 0], bereft)
+    orphaned = np.unique(ends[present & ~present[:, ::-1]])
+    holding = present.all(axis=1) & (ends[:, 0] != ends[:, 1]) & ~np.isin(ends[:, 0], orphaned)
     rows, entries = collection.contents.searchsorted(ends[holding]), entries[holding]
     links = [
         Link(first, second, bool(is_copy), (shares[0], shares[1]), (shares[2], shares[3]))
@@ -166,4 +166,4 @@ def _stored(collection: Collection, ledger: Ledger) -> tuple[list[Link], np.ndar
             rows.tolist(), entries[:, 1], (entries[:, 2:] / PARTS).tolist(), strict=True
         )
     ]
-    return links, bereft
+    return links, orphaned

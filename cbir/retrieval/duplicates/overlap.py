@@ -24,13 +24,16 @@ class Agreement(NamedTuple):
 
 
 def agreement(first: Image.Image, second: Image.Image, homography: np.ndarray) -> Agreement | None:
-    """None if no editor or camera makes such a homography, or too little detail overlaps."""
+    """How well two thumbnails agree under a homography.
+
+    Returns None if no editor or camera makes such a homography, or too little detail overlaps.
+    """
     if not (_plausible(homography, first) and _plausible(np.linalg.inv(homography), second)):
         return None
     ways = (first, second, homography), (second, first, np.linalg.inv(homography))
     shares = [within(transformed(way, grid(a, 32, 32)), b).mean() for a, b, way in ways]
     one, other, inside = _overlaid(*ways[np.argmax(shares)])
-    details = _equally_sharp([_detail(grey) for grey in (one, other)], inside)
+    details = _equally_sharp([_band_pass(grey) for grey in (one, other)], inside)
     a, b = (_blocks(detail) for detail in details)
     energies = np.square(a).mean(axis=1), np.square(b).mean(axis=1)
     correlations = (a * b).mean(axis=1) / np.sqrt(energies[0] * energies[1] + 1e-6)
@@ -55,7 +58,7 @@ def agreement(first: Image.Image, second: Image.Image, homography: np.ndarray) -
 def _overlaid(
     first: Image.Image, second: Image.Image, homography: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Both in the first's frame, no finer than either is, and where the second has pixels."""
+    """Both images in the first's frame, no finer than either, and where the second lies."""
     zoom = np.sqrt(abs(np.linalg.det(_jacobian(homography, first))))
     scale = max(min(SCALE, zoom), min(1, LEAST_SIDE / min(first.size)))
     width, height = (max(1, round(side * scale / BLOCK)) * BLOCK for side in first.size)
@@ -99,7 +102,7 @@ def _jacobian(homography: np.ndarray, image: Image.Image) -> np.ndarray:
     return moved[1:] - moved[0]
 
 
-def _detail(grey: np.ndarray) -> np.ndarray:
+def _band_pass(grey: np.ndarray) -> np.ndarray:
     return ndimage.gaussian_filter(grey, 0.7) - ndimage.gaussian_filter(grey, 2, truncate=2.5)
 
 
