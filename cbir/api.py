@@ -143,6 +143,10 @@ class Index:
         toolkit = Toolkit.of(device, config_dir, modules)
         source, store = source_and_store(root, index)
         if isinstance(source, Remains) and not (presets or weights or exclude or unexclude):
+            if verify:
+                repair_databases(store)
+                with store.exclusive(wait):
+                    repair_arrays(store, thorough=True)
             unchanged = cls.open(store.folder, device=device, config_dir=config_dir)
             unchanged.update = Update(len(unchanged))
             return unchanged

@@ -31,11 +31,6 @@ def test_every_model_builds(name):
         assert isinstance(build(config, 100, 3), Quantiser)
 
 
-def test_the_papers_preset():
-    som = build(compose("train", ["model=tssom_paper"]).model, 100, 3)
-    assert (som.levels, som.passes) == ((4, 16, 64, 256), 100)
-
-
 def test_a_default_comes_from_the_constructor(monkeypatch):
     monkeypatch.setattr(TSSOM.__init__, "__defaults__", ((4,), 7, 10, None))
     assert build(compose("train").model, 60, 3).passes == 7

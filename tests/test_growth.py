@@ -146,3 +146,28 @@ def test_an_index_too_large_for_maps_is_browsed_and_searched_without_them(monkey
     assert {hit.path[0] for hit in session.next(10)} == {first[0].path[0]}
     with index.store.reading() as catalogue:
         assert not read_models(catalogue, "tssom")
+
+
+def test_items_that_have_left_do_not_crowd_out_the_others():
+    index_of(range(6000))
+    index = index_of([at for at in range(6000) if at % 6 != 2 or at < 120])
+    assert (index.method().directions.table.rows < 0).sum() == 980
+    hits = index.session(like="2/2").next(25)
+    assert [hit.path[0] == "2" for hit in hits] == [True] * 19 + [False] * 6
+
+
+def test_an_interrupted_table_leaves_no_segments_behind(monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(tables, "_numbered", None)
+        for _ in range(2):
+            with pytest.raises(TypeError):
+                index_of(range(5000))
+    assert len(segment_files(Index.open("index"))) == 3
+    assert len(segment_files(index_of(range(5000)))) == 3
+
+
+def test_given_vectors_mend_their_damaged_index_and_keep_the_marks():
+    (index := index_of(range(300))).session(like="1/7").save("seven")
+    with index.store.reading() as catalogue:
+        (index.store.arrays.folder / read_models(catalogue, "items")[0].weights).write_bytes(b"")
+    assert index_of(range(5, 300)).resume("seven").found == ["1/7"]

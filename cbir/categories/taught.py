@@ -23,6 +23,7 @@ from cbir.regions.features import MAP, Features
 from cbir.regions.layout import MEMBERSHIPS, as_bytes
 from cbir.store import UnwritableIndex
 from cbir.store.categories import MEMBERSHIPS_STAGE, CategoryRecord, read_categories
+from cbir.store.models import drop_models, read_models, unlisted_segments
 from cbir.store.shards import Column, add_shard, drop_stage, name_stage, read_stages
 
 PHOTOS_PER_CHUNK = 48
@@ -100,3 +101,8 @@ def drop_unused_memberships(collection: Collection) -> None:
         for key, name in read_stages(index).items():
             if name == MEMBERSHIPS_STAGE and key not in in_use:
                 drop_stage(index, key)
+        tables = read_models(index)
+        drop_models(
+            index, (one for one in tables if not in_use.issuperset(one.settings.get("taught", ())))
+        )
+        drop_models(index, unlisted_segments(read_models(index)))

@@ -10,14 +10,15 @@ import torch
 from torch import Tensor
 
 from cbir.store import Store, Transaction, UnwritableIndex
+from cbir.store.compaction import drop_leftovers
 from cbir.store.listing import Listing, current_fingerprint, positions_in
 from cbir.store.models import (
     ModelRecord,
     Purpose,
     drop_models,
-    drop_unlisted_segments,
     put_model,
     read_models,
+    unlisted_segments,
 )
 
 BYTES_KEPT, TABLES_KEPT = 640 << 20, 128
@@ -92,6 +93,8 @@ class Derived:
 
     def has_outgrown(self, record: ModelRecord) -> bool:
         """Whether the photos are so unlike those that a model was trained on that it should go."""
+        if not record.sample:  # as index format 1 stored its directions
+            return True
         remaining = (positions_in(self._contents, np.frombuffer(record.sample, "<i8")) >= 0).mean()
         size = len(self._contents)
         new = size - remaining * record.trained_on
@@ -126,7 +129,7 @@ class Derived:
             record = put_model(index, record, *arrays)
             if most:
                 drop_models(index, read_models(index, record.kind)[most:])
-                drop_unlisted_segments(index)
+                drop_models(index, unlisted_segments(read_models(index)))
             return self._mapped(index, record.weights)
 
     @contextmanager
@@ -155,6 +158,9 @@ class Derived:
                         current_fingerprint(index) == self.fingerprint
                         and (basis is None or basis.is_still_in(index))
                     )
+            if is_writer:
+                with suppress(UnwritableIndex):
+                    drop_leftovers(self._store)
             yield save
 
     def _mapped(self, index: Transaction, file: str | None) -> dict[str, Tensor]:

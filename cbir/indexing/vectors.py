@@ -31,6 +31,7 @@ from cbir.store.listing import (
 )
 from cbir.store.mapping import release_pages
 from cbir.store.photos import last_id
+from cbir.store.repair import repair_arrays
 from cbir.store.search_setup import GIVEN, SearchSetup
 from cbir.store.shards import Column, add_shard, name_stage
 
@@ -93,6 +94,7 @@ class GivenVectors:
         thumbnails = [] if self.pictures is None else self._thumbnails(np.sort(distinct))
         with store.exclusive():
             record_origin(store, Remains(store, "vectors"))
+            repair_arrays(store)
             noted = store.notebook.photos()
             with store.writing() as index:
                 old = read_vector_listing(index)

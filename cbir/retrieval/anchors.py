@@ -80,7 +80,8 @@ class Anchors:
         count = max(1, min(count, scope.count))
         likeliest = highest(scores.masked_fill(scope.hidden, -torch.inf), count)
         matched = exact(likeliest)
-        return scores.clamp_(max=matched.median()).index_copy_(0, likeliest, matched)
+        scores -= (scores[likeliest].min() - matched.median()).clamp(min=0)
+        return scores.index_copy_(0, likeliest, matched)
 
     def _note(self, lack: str) -> None:
         if (note := f"this search goes on without {lack}") not in self.notes:

@@ -11,7 +11,7 @@ from cbir.store.categories import MEMBERSHIPS_STAGE
 from cbir.store.compaction import drop_unused_entries
 from cbir.store.copies import COPY_STAGES
 from cbir.store.given import Remains, given_source
-from cbir.store.models import ModelRecord, drop_models, read_models
+from cbir.store.models import ModelRecord, drop_models, read_models, unlisted_segments
 from cbir.store.photos import PLACES, count_photos, put_photos, read_photos
 from cbir.store.search_setup import SearchSetup
 from cbir.store.shards import drop_stage, read_stages
@@ -51,6 +51,7 @@ class Clutter:
             if model.stage in unused
             or (model.purpose == "experiment" and model not in latest.values())
         ]
+        old += [one for one in unlisted_segments(models) if one not in old]
         return cls(root or str(store.folder), False, away, forgotten, unused, old)
 
     def lines(self) -> Iterator[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from cbir.photos.spots import REGION_MAP
 from cbir.photos.thumbnails import THUMBNAIL
 from cbir.store.listing import positions_in, read_vector_listing
-from cbir.store.models import SEGMENT, drop_models, read_models
+from cbir.store.models import SEGMENT, ModelRecord, drop_models, read_models, unlisted_segments
 from cbir.store.photos import contents_in_use
 from cbir.store.shards import Shard, add_shard, drop_shards, read_shards, read_stages
 from cbir.store.store import Store, Transaction
@@ -65,10 +65,26 @@ def drop_unused_entries(store: Store, thorough: bool = False) -> None:
                 _rewrite(index, stage, [shard], [kept])
     if thorough:
         with store.writing() as index:
-            for segment in read_models(index, SEGMENT):
-                contents = index.arrays.map_named(segment.weights)["contents"]
-                if (positions_in(in_use, contents) < 0).any():
-                    drop_models(index, [segment])
+            drop_models(
+                index, [one for one in read_models(index) if _holds_others(index, one, in_use)]
+            )
+
+
+def _holds_others(index: Transaction, record: ModelRecord, in_use: np.ndarray) -> bool:
+    """Whether a table may have entries of photos that are not in use."""
+    if record.kind != SEGMENT:
+        return record.kind == "directions" and "segments" not in record.settings  # of format 1
+    contents = index.arrays.map_named(record.weights)["contents"]
+    return bool((positions_in(in_use, contents) < 0).any())
+
+
+def drop_leftovers(store: Store) -> None:
+    """Frees what a writer left that was stopped while it made a table. It needs the lock."""
+    with store.reading() as index:
+        leftovers = unlisted_segments(read_models(index))
+    if leftovers:
+        with store.writing() as index:
+            drop_models(index, leftovers)
 
 
 def _rewrite(index: Transaction, stage: str, shards: list[Shard], kept: list[np.ndarray]) -> None:

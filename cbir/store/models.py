@@ -1,7 +1,7 @@
 """The catalogue's rows for trained models."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -65,7 +65,7 @@ def segment_record(table: ModelRecord, key: str) -> ModelRecord:
     return ModelRecord(key, table.purpose, SEGMENT, table.stage, settings, "", 0, b"")
 
 
-def drop_unlisted_segments(index: Transaction) -> None:
-    records = read_models(index)
+def unlisted_segments(records: Sequence[ModelRecord]) -> list[ModelRecord]:
+    """Those of a table that has gone, or was never finished."""
     listed = {key for record in records for key in record.settings.get("segments", ())}
-    drop_models(index, (one for one in records if one.kind == SEGMENT and one.key not in listed))
+    return [one for one in records if one.kind == SEGMENT and one.key not in listed]

@@ -58,7 +58,10 @@ def _period(found: re.Match[str]) -> Period:
     if found["first"]:
         last = _span(found["last"]).last
         year = f" {last[:4]}" if found["first"].isalpha() else ""  # as in "June to August 2019"
-        return Period(_span(found["first"] + year).first, last)
+        first = _span(found["first"] + year).first
+        if year and first > last:  # as in "November to February 2020"
+            first = _span(f"{found['first']} {int(year) - 1}").first
+        return Period(first, last)
     span, word = _span(found["only"]), found["word"].strip()
     if word in ("before", "after"):
         return (
@@ -75,7 +78,9 @@ def _span(text: str) -> Period:
     numbers = [int(digits) for digits in re.findall(r"\d+", text)]
     words = [word for word in re.findall(r"\b[a-z]{3,}", text) if word != "the"]
     if text.endswith("s"):
-        return Period(str(numbers[0]), str(numbers[0] + (99 if text.endswith("900s") else 9)))
+        return Period(
+            str(numbers[0]), str(numbers[0] + (99 if text.endswith(("800s", "900s")) else 9))
+        )
     if words and words[0] in SEASONS:
         first = _month(12 * numbers[0] + SEASONS[words[0]] - 1)
         return Period(first, _next(first, 2))

@@ -1,6 +1,7 @@
 """The unseen photos that a linear model of their directions puts first."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -65,20 +66,33 @@ def _looked_up(
 ) -> tuple[Tensor, Tensor]:
     """(Q, R) ascending rows, padded with `NO_ROW`, and their products."""
     table, scope, size = directions.table, queries.scope, len(queries.collection)
-    # Some will have been seen, and up to half may have left the collection.
-    wanted, hidden = 2 * count + queries.rows.shape[1], None
-    if scope:
-        hidden = scope.kept(table, lambda: _by_entry(directions, ~scope.hidden).log(), 4 * size)
+    wanted = 2 * count + queries.rows.shape[1]  # some will have been seen, or have left
+
+    def showable() -> Tensor:
+        """(entries,): 0, or -inf for a photo that has left or lies out of scope."""
+        if scope:
+            return scope.kept(table, lambda: _by_entry(directions, ~scope.hidden).log(), 4 * size)
+        kept = queries.collection.derived.kept
+        return kept(table, lambda: (table.rows >= 0).float().log(), 4 * size)
+
     lines = []
     for line in range(len(queries)):
         score = prediction.tangents(line, inverted_file.centres, inverted_file.deviations)
-        bonus, opened = hidden, PHOTOS_OPENED * size // max(1, scope.count if scope else size)
-        if expected is not None:  # the anchors' best may lie in any bin
-            bonus = expected[line].index_select(0, table.rows.clamp(min=0))
-            bonus, opened = bonus if hidden is None else bonus.add_(hidden), len(table.rows)
-        entries, products = inverted_file.best(score, wanted, opened, bonus)
-        if len(entries) < count and opened < len(table.rows):
-            entries, products = inverted_file.best(score, wanted, len(table.rows), bonus)
+        anchors = (
+            None if expected is None else expected[line].index_select(0, table.rows.clamp(min=0))
+        )
+        opened = PHOTOS_OPENED * size // max(1, scope.count if scope else size)
+        # The anchors' best may lie in any bin, and so may the photos that can be shown.
+        tries = (
+            (bool(scope), opened if anchors is None else len(table.rows)),
+            (True, len(table.rows)),
+        )
+        for is_masked, opened in tries:
+            terms = [one for one in (anchors, showable() if is_masked else None) if one is not None]
+            bonus = reduce(torch.add, terms) if terms else None
+            entries, products = inverted_file.best(score, wanted, opened, bonus)
+            if (table.rows[entries] >= 0).sum() >= wanted - count:
+                break
         found, rows = _with_copies(queries, table.rows[entries].long())
         rows, order = rows.sort()
         lines.append((rows, products[found[order]]))

@@ -105,18 +105,19 @@ class LabelledPhotos:
         device = self.collection.device
         return Layout(cells.long().to(device), memberships.to(device) / 255)
 
-    def table(self, key: Hashable, bytes_a_photo: int, make: Make) -> Table:
-        """A large one is stored in the index, and mapped from there."""
+    def table(self, key: Hashable, bytes_a_photo: int, make: Make, taught: bool = True) -> Table:
+        """A large one is stored in the index. Unless `taught`, it has built-in categories alone."""
         collection, derived = self.collection, self.collection.derived
         stages = [collection.stages[name] for name in STAGES]
-        name = digest(KIND, repr(key), stages, [category.key for category in self.taught])
+        taught_keys = [category.key for category in self.taught if taught]
+        name = digest(KIND, repr(key), stages, taught_keys)
 
         def build() -> Table:
             record = stored = None
             if len(collection) >= tables.PHOTOS_WORTH_STORING and not collection.is_part:
                 stored, settings = (
                     derived.load(lambda one: one.key == name),
-                    {"descriptors": STAGES},
+                    {"descriptors": STAGES, "taught": taught_keys},
                 )
                 record = derived.record(name, "search", KIND, stages[0], settings)
             return Table(
@@ -155,7 +156,7 @@ class LabelledPhotos:
         def make(rows: Tensor) -> tuple[Tensor, Tensors]:
             return rows, _photos_last(self.collection.take(RELATIONS, rows).split(PHOTOS_PER_CHUNK))
 
-        return self.table("relations", 2 * len(self.built_in) ** 2, make)
+        return self.table("relations", 2 * len(self.built_in) ** 2, make, taught=False)
 
     def _relations(self, first: int, second: int, rows: Tensor) -> tuple[Tensor, Tensors]:
         """As the stage would have stored them for these two categories alone."""

@@ -52,7 +52,9 @@ def with_name(metric: Metric, name: str) -> Metric:
 
 
 def _target(given: dict[str, Any]) -> Target:
-    choice = {"regions": RegionChoice(**given["regions"])} if "regions" in given else {}
+    choice: dict[str, Any] = (
+        {"regions": RegionChoice(**given["regions"])} if "regions" in given else {}
+    )
     return Target(**given | choice)
 
 

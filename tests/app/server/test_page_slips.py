@@ -258,10 +258,17 @@ def test_marks_that_were_not_sent_outlast_a_reload(colours, visit):
         page.locator("#round .face").nth(at).click()
     expect(page.locator("#toast")).to_have_text("Away")
     chosen = names(page, "#round")[:2]
+    page.evaluate("""() => {
+        const [key] = Object.keys(localStorage).filter((one) => one.startsWith("marks"));
+        const gone = {9999: {grade: "relevant", token: 1}};
+        localStorage[key] = JSON.stringify({...JSON.parse(localStorage[key]), ...gone});
+    }""")
     page.unroute_all()
     page.reload()
     expect(page.locator("#tray .tile")).to_have_count(2)
     assert sorted(names(page, "#tray")) == sorted(chosen)
+    settled(page)
+    visit.expect_refusals(404)
     visit.expect_refusals(503)
 
 

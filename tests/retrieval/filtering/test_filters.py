@@ -106,6 +106,7 @@ def test_counts_heed_the_other_parts_of_the_filter(index):
     ("text", "reading"),
     [
         ("beach in 2019", ("beach", "2019", [])),
+        ("snow, November to February 2020", ("snow", "2019-11..2020-02", [])),
         ("Beach, summer 2019", ("Beach", "2019-06..2019-08", [])),
         ("July 2019 dog on left", ("dog on left", "2019-07", [])),
         ("photos from 2018 to 2019", ("", "2018..2019", [])),

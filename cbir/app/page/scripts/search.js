@@ -1,30 +1,20 @@
 // Changes to the open search. They go to the server one at a time, in order.
 
-import { Refusal, STALE, get, request } from "./api.js";
+import { NOT_FOUND, Refusal, STALE, get, request } from "./api.js";
 import { whenChanged } from "./dom.js";
 import { tell, whileBusy } from "./messages.js";
 import { go, state, update } from "./state.js";
 import { counted } from "./text.js";
+import { addUnsent, dropUnsent, stillUnsent, unsentMarks } from "./unsent.js";
 
 export const GRADE_KEYS = { s: "skipped", x: "irrelevant" };
 const RETRY_MS = 2000;
 
 let queue = Promise.resolve();
-let unsent = new Map(); // the open search's marks that show at once, before the server has them
 let retry;
 
-const unsentKey = (id) => `marks ${id}`;
-
-function keepUnsent(id = state.search.id, marks = unsent) {
-  if (marks.size) localStorage.setItem(unsentKey(id), JSON.stringify([...marks]));
-  else localStorage.removeItem(unsentKey(id));
-}
-
-/** Takes up any marks that were left unsent when this search was last open. */
-export const resumeMarks = whenChanged((id) => {
-  unsent = new Map(JSON.parse(localStorage.getItem(unsentKey(id))));
-  if (unsent.size) sendUnsent();
-});
+/** Sends any marks that were left unsent when this search was last open. */
+export const resumeMarks = whenChanged((id) => Object.keys(unsentMarks(id)).length && sendUnsent());
 
 function inTurn(work) {
   const done = queue.then(work);
@@ -69,7 +59,8 @@ export const step = (way) =>
 /** The round may take in other photos before this has its turn, and those get no grade. */
 export function nextRound(rest, check) {
   const seen = state.search.shown.map(({ id }) => id);
-  return sendUnsent().then(() => change((path, revision) => request("POST", `${path}/next`, { revision, rest, seen, check })));
+  const marked = sendUnsent(); // without them, the marked photos would count among the rest
+  return change((path, revision) => marked.then(() => request("POST", `${path}/next`, { revision, rest, seen, check })));
 }
 
 export const accept = (photos, wrong) => change((path, revision) => request("POST", `${path}/accept`, { revision, photos, wrong }), { harmless: true });
@@ -109,7 +100,10 @@ export const resumeFrom = (file) =>
     go({ view: "find", search: state.search.id });
   });
 
-export const gradeOf = (id) => (unsent.has(id) ? unsent.get(id).grade : storedGrade(id));
+export function gradeOf(id) {
+  const mark = unsentMarks(state.search.id)[id];
+  return mark ? mark.grade : storedGrade(id);
+}
 
 function storedGrade(id) {
   const { grades, examples } = state.search;
@@ -118,32 +112,43 @@ function storedGrade(id) {
 
 /** A grade of null takes theirs back. With `only`, a photo must have that grade when its turn comes. */
 export function setGrade(ids, grade, only = undefined) {
-  const mark = { grade, only };
-  for (const id of ids) unsent.set(id, mark);
-  keepUnsent();
+  addUnsent(state.search.id, ids, { grade, only });
   update();
   return sendUnsent();
+}
+
+/** A photo that has left the index is refused, and must not take the others' marks with it. */
+async function postMarks(path, search, pairs) {
+  if (!pairs.length) return search;
+  const marks = Object.fromEntries(pairs.map(([id, { grade }]) => [id, grade]));
+  try {
+    return await request("POST", `${path}/marks`, { revision: search.revision, marks });
+  } catch (error) {
+    if (error.status !== NOT_FOUND) throw error;
+    if (pairs.length === 1) tell(error.message);
+    else for (const pair of pairs) search = await postMarks(path, search, [pair]);
+    return search;
+  }
 }
 
 /** A mark that cannot be sent for now stays, also through a reload, and is sent again. */
 async function sendUnsent() {
   clearTimeout(retry);
-  const [marks, search] = [unsent, state.search.id];
-  let sent = [];
+  const { id } = state.search;
+  const pairs = Object.entries(unsentMarks(id));
+  const isDue = ([photo, { only }]) => only === undefined || only === storedGrade(Number(photo));
+  const send = async (path) => {
+    const search = await postMarks(path, state.search, stillUnsent(id, pairs).filter(isDue));
+    dropUnsent(id, pairs);
+    return search;
+  };
   try {
-    const send = (path, revision) => {
-      sent = [...marks];
-      const due = sent.filter(([id, { only }]) => only === undefined || only === storedGrade(id));
-      return due.length ? request("POST", `${path}/marks`, { revision, marks: Object.fromEntries(due.map(([id, { grade }]) => [id, grade])) }) : state.search;
-    };
     await change(send, { harmless: true });
   } catch (error) {
-    if (error.mayPass) [sent, retry] = [[], setTimeout(() => sendUnsent().catch(() => {}), RETRY_MS)];
-    throw error;
-  } finally {
-    for (const [id, mark] of sent) if (marks.get(id) === mark) marks.delete(id);
-    keepUnsent(search, marks);
+    if (error.mayPass || error.status === STALE) retry = setTimeout(() => sendUnsent().catch(() => {}), RETRY_MS);
+    else dropUnsent(id, pairs);
     update();
+    throw error;
   }
 }
 
