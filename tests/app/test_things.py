@@ -43,6 +43,28 @@ def test_a_sentence_takes_any_words(index, sentence, wanted):
     assert layouts(index.session(where=sentence).next(4 * len(wanted))) == wanted
 
 
+@pytest.mark.parametrize("scanned_whole", [0, 1000])
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"text": "green"},
+        {"where": "green above blue"},
+        {"where": "green", "without": "x-bg"},
+        {"sketch": Sketch([Target(canvas=[". green .", ". . .", ". . ."])])},
+    ],
+)
+def test_matching_only_the_likeliest_photos_finds_the_same(
+    index, monkeypatch, query, scanned_whole
+):
+    expected = index.session(**query).next(4)
+    monkeypatch.setattr("cbir.retrieval.words.PHOTOS_MATCHED_WHOLE", 0)
+    monkeypatch.setattr("cbir.retrieval.anchors.LIKELIEST", 16)
+    monkeypatch.setattr("cbir.indexing.directions.PHOTOS_SCANNED_WHOLE", scanned_whole)
+    session = Index.open(index.root).session(**query)
+    assert layouts(session.next(4)) == layouts(expected)
+    assert len(session.next(99)) == 24 - 4 * ("without" in query)
+
+
 def test_a_brush_takes_any_word(index):
     sketch = Sketch([Target(canvas=[". . .", "blue_box . red", "blue_box . red"])])
     assert layouts(index.session(sketch=sketch).next(4)) == {"br-"}

@@ -19,6 +19,7 @@ from cbir.retrieval.semantic.completion import completions
 from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.language import parse
 from cbir.store.shards import read_stages
+from tests.colour_words import write_scenes
 from tests.photos import edit
 
 
@@ -266,3 +267,22 @@ def test_marks_that_wait_in_the_page_outlast_an_edit_and_a_deletion(own_index, s
     row, (spot, _) = index.collection.row_of_path(first), marks_of(index)[0]
     after = index.collection.region_map(row) == index.collection.region_at(row, spot)
     assert (after & before[:, ::-1]).sum() > 0.6 * after.sum()
+
+
+def test_a_picked_region_of_a_taught_category_counts_as_that(index):
+    (path, region), *_ = marks = surest(index, "tree")
+    sketch = Sketch([Target(path, picked=[region])])
+    before = scores(index, sketch=sketch)
+    index.teach("copse", marks)
+    assert scores(index, sketch=sketch) != pytest.approx(before, abs=1e-3)
+
+
+def test_a_picked_region_with_no_category_finds_its_lookalikes(tmp_path):
+    root = write_scenes(tmp_path / "squares")
+    index = Index.build(root, "color_layout,semantic", weights="classic")
+    row = index.collection.row_of_path("x-bg/0.png")
+    region_map, photos = index.collection.region_map(row), LabelledPhotos.of(index.collection)
+    region = int(region_map[len(region_map) // 5, len(region_map) // 2])  # the green square
+    assert photos.layout(row).memberships[region].max() < 0.5
+    hits = index.session(sketch=Sketch([Target("x-bg/0.png", picked=[region])])).next(8)
+    assert {hit.path[1:4] for hit in hits} == {"-bg", "g-r"}

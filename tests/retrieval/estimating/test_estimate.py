@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 from cbir import CbirError, Index
 from cbir.retrieval import Verdict
@@ -39,6 +40,16 @@ def test_it_says_little_at_first_and_done_soon_after_all_are_found(index):
     assert last.found == len(session.found) == RED == 1 + sum(last.finds)
     assert last.low == 0 <= last.left <= last.high < 10
     assert sum(map(len, session.rounds)) <= 3 * RED
+
+
+def test_a_great_many_hopeless_items_do_not_keep_a_search_from_ending():
+    vectors = torch.randn(60_000, 32, generator=torch.Generator().manual_seed(0))
+    vectors[:40, :8] += 6
+    session = Index.from_vectors(vectors).session(like="0")
+    while not session.estimate().done and len(session.rounds) < 16:
+        hits = session.next(20)
+        session.mark(*([hit for hit in hits if (int(hit.path) < 40) == side] for side in (1, 0)))
+    assert (session.estimate().done, len(session.found)) == (True, 40)
 
 
 def test_with_nothing_sought_any_number_may_be_left(index):
