@@ -99,8 +99,8 @@ function onKey(event) {
   draw();
 }
 
-function placeholder({ no_regions: noRegions, no_words: noWords, things }) {
-  if (!noWords) return noRegions && !things ? "Describe a photo" : "Describe a photo, or say what is where";
+function placeholder({ no_regions: noRegions, no_words: noWords }) {
+  if (!noWords) return "Describe a photo";
   return noRegions ? "Drop or paste a picture" : "Say what is where: sky above water";
 }
 
