@@ -61,13 +61,18 @@ def colours(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+    is_firefox = os.environ.get("CBIR_BROWSER") == "firefox"
+    names = ("firefox", "firefox-esr") if is_firefox else BROWSERS
+    program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
         missing = pytest.fail if os.environ.get("CBIR_REQUIRE_BROWSER") else pytest.skip
-        missing(f"the browser tests need one of {', '.join(BROWSERS)} on the PATH")
+        missing(f"the browser tests need one of {', '.join(names)} on the PATH")
     expect.set_options(timeout=1000 * PATIENCE / 4)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        if is_firefox:  # as its makers build it, and not as Playwright patches it
+            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture

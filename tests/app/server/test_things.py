@@ -135,7 +135,7 @@ def test_words_are_added_in_one_click_and_after_a_failure(
     page.locator("#notes").get_by_role("button", name="Try again").click()
     expect(page.locator("#notes")).to_be_empty()
     expect(page.locator("#words")).to_have_attribute(
-        "placeholder", "Describe a photo, or say what is where"
+        "placeholder", "Describe a photo"
     )
     type_words(page, "green")
     expect(page.locator("#query")).to_contain_text("green")
