@@ -215,7 +215,9 @@ def test_a_region_marked_while_learning_stays_marked(own_scenes, visit):
     search, held = own_scenes.start(), []
     first, second = (photo["id"] for photo in search["shown"][:2])
     page = opened(visit, own_scenes, search, "inspect")
-    page.route("**/api/categories/*", lambda route: held.append(route))
+    page.route(
+        "**/api/categories/*", lambda route: route.continue_() if held else held.append(route)
+    )
     click_region(page, own_scenes, first, "#specimen")
     page.get_by_label("Category name").fill("thing")
     button(page, "Teach").click()

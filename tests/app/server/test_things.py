@@ -134,9 +134,7 @@ def test_words_are_added_in_one_click_and_after_a_failure(
     colour_words.offline = False
     page.locator("#notes").get_by_role("button", name="Try again").click()
     expect(page.locator("#notes")).to_be_empty()
-    expect(page.locator("#words")).to_have_attribute(
-        "placeholder", "Describe a photo"
-    )
+    expect(page.locator("#words")).to_have_attribute("placeholder", "Describe a photo")
     type_words(page, "green")
     expect(page.locator("#query")).to_contain_text("green")
     assert {name[:4] for name in names(page, "#round")[:8]} == {"x-bg", "xg-r"}

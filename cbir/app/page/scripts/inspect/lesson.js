@@ -66,13 +66,13 @@ async function send(name, lesson) {
 
 async function teach() {
   const typed = byId("category-name").value.replace(/[./\\]/g, " ");
+  const [sent, lesson] = [marks(), { yes: marked("yes"), no: marked("no") }];
   const { confusable } = await get(categoryPath(typed));
   if (confusable && askedAbout !== typed) {
     askedAbout = typed;
     return tell(`“${typed}” already means the category “${spaced(confusable)}”. Change the name, or press Teach again to make it one of its own.`);
   }
-  const sent = marks();
-  const name = await send(typed, { yes: marked("yes"), no: marked("no") });
+  const name = await send(typed, lesson);
   setMarks(Object.fromEntries(Object.entries(marks()).filter(([key, answer]) => sent[key] !== answer)));
   tell(`“${spaced(name)}” is now a brush and a word. Mark more regions to improve it.`);
 }
