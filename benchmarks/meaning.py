@@ -3,6 +3,7 @@
 The photos' labelled regions are repeated, with noise on the memberships, to make up the number.
 """
 
+import copy
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -76,7 +77,8 @@ def run(bench: Bench) -> Iterator[Row]:
         }
 
         def best(anchor: Anchor) -> None:
-            anchor.score(collection, rows).topk(12)
+            """Of a copy, since a sketch remembers its scores."""
+            copy.copy(anchor).score(collection, rows).topk(12)
 
         for name, anchor in anchors.items():
             first, then = (median_seconds(partial(best, anchor), times) for times in (1, 21))

@@ -75,5 +75,5 @@ def run(bench: Bench) -> Iterator[Row]:
         yield Row(f"{kind}, {COUNT:,} photos", ours, "FAISS flat scan", theirs, as_cost=True)
     for kind, query in BY_MEANING.items():
         first, later = in_own_process(first_and_later, folder, query)
-        note = f"later ones take {1000 * later:.0f} ms"
+        note = f"later rounds take {1000 * later:.0f} ms"
         yield Row(f"the first {kind} in a process, {COUNT:,} photos", first, quality=note)

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from cbir.models.devices import multiplies_bytes_exactly
 
+FEW_ROWS = 2
 FLOATS_PER_CHUNK = {"cpu": 1 << 19, "cuda": 1 << 26}
 
 
@@ -27,7 +28,12 @@ def as_signed(values: Tensor) -> Tensor:
 
 def unsigned_products(vectors: Tensor, table: Tensor) -> Tensor:
     """int32 (Q, N), from uint8 (Q, K) and `as_signed` of uint8 (K, N)."""
+    shift = vectors.sum(dim=1, keepdim=True, dtype=torch.int32)
+    if len(vectors) == 1 and len(used := vectors[0].nonzero()[:, 0].tolist()) <= FEW_ROWS:
+        products = (128 * shift).repeat(1, table.shape[1])  # as for a cell of one brush
+        for row in used:
+            products.add_(table[row], alpha=int(vectors[0, row]))
+        return products
     digits = torch.cat([vectors >> 1, vectors & 1]).view(torch.int8)
     high, low = signed_products(digits, table).chunk(2)
-    shift = vectors.sum(dim=1, keepdim=True, dtype=torch.int32)
     return low.add_(high, alpha=2).add_(shift, alpha=128)

@@ -28,7 +28,7 @@ from cbir.retrieval.words import Words, estimates_words, has_parts, require_word
 Describe = Callable[[str], Mapping[str, Tensor]]  # the stages' outputs for a picture's name
 
 MAX_BRUSHES = 200
-LIKELIEST = 1024
+LIKELIEST, SEEN_FOR_MORE = 1024, 256  # photos; as many more are matched whenever so many are seen
 PARTS = {"where": "sentence", "text": "words", "targets": "sketch"}
 
 
@@ -63,19 +63,31 @@ class Anchors:
                 self._note(f"its {PARTS[part]}: {error}")
 
     def scores(self) -> Tensor:
-        """(N,). In a large collection, words are matched only with the likeliest photos. The others
-        keep an estimate, which never passes the better half of those."""
+        """(N,), which must not be changed: each round, and its estimate, would compute the same."""
+        search, collection = self._search, self._collection
+        likeliest, among = len(collection), None
+        if self._has_words and estimates_words(collection):
+            steps = 1 + len(search.grades(Verdict.SKIPPED)) // SEEN_FOR_MORE
+            likeliest, among = steps * LIKELIEST, (search.filter, search.fold)
+        labelled = self.usable.keys() - {"text"} and self._photos
+        taught = [category.key for category in labelled.taught] if labelled else []
+        key = repr((search.where, search.text, search.targets, search.metric, search.taught, taught))
+        compute = partial(self._scores, likeliest)
+        return collection.derived.kept(("anchors", key, likeliest, among), compute, 4 * len(collection))
+
+    def _scores(self, count: int) -> Tensor:
+        """Words are matched with only the `count` likeliest photos. The others keep an estimate,
+        which never passes the better half of those."""
         collection, anchors = self._collection, [*chain(*self.usable.values())]
 
         def exact(rows: Tensor) -> Tensor:
             parts = (anchor.score(collection, rows) for anchor in anchors)
             return sum(parts, torch.zeros_like(rows, dtype=torch.float32))
 
-        if not (self._has_words and estimates_words(collection)):
+        if count >= len(collection):
             return exact(collection.every_row())
         scores = sum(anchor.estimate(collection) for anchor in anchors)
         assert isinstance(scores, Tensor)
-        count = LIKELIEST + 4 * len(self._search.grades(Verdict.SKIPPED))
         scope = self._search.scope(collection)
         count = max(1, min(count, scope.count))
         likeliest = highest(scores.masked_fill(scope.hidden, -torch.inf), count)

@@ -25,6 +25,9 @@ if sys.platform == "win32":
     def release_pages(array: np.ndarray) -> None:
         """Windows trims the pages of a mapping by itself."""
 
+    def prefetch_rows(array: np.ndarray, rows: np.ndarray) -> None:
+        """Windows reads few pages round the one that is asked for."""
+
 else:
     _LIBC = ctypes.CDLL(None, use_errno=True)
     _RANGE = ctypes.c_void_p, ctypes.c_size_t
@@ -69,3 +72,10 @@ else:
         if is_ours or (isinstance(owner, mmap.mmap) and memoryview(owner).readonly):
             start -= start % mmap.PAGESIZE
             _LIBC.madvise(start, end - start, mmap.MADV_DONTNEED)
+
+    def prefetch_rows(array: np.ndarray, rows: np.ndarray) -> None:
+        """Asks the disk for some rows all at once, and not for megabytes round each in turn."""
+        size = array.strides[0]
+        for start in (array.ctypes.data + size * rows.astype(np.uint64)).tolist():
+            within = start % mmap.PAGESIZE
+            _LIBC.madvise(start - within, within + size, mmap.MADV_WILLNEED)

@@ -11,10 +11,10 @@ import numpy as np
 from cbir.store.arrays import ArrayFiles
 from cbir.store.database import as_json
 from cbir.store.listing import positions_in
-from cbir.store.mapping import BYTES_LEFT_MAPPED, release_pages
+from cbir.store.mapping import BYTES_LEFT_MAPPED, prefetch_rows, release_pages
 from cbir.store.store import Transaction
 
-ENTRIES_WORTH_RELEASING, ENTRIES_PER_BLOCK = 16_384, 1024
+ENTRIES_WORTH_RELEASING, ENTRIES_PER_BLOCK, ENTRIES_PREFETCHED = 16_384, 1024, 2048
 
 _INT = np.dtype("<i8")
 
@@ -146,6 +146,9 @@ class Column:
         """Fixed-width outputs, one row for each content."""
         shards, entries = self._locate(contents)
         taken = np.empty((len(contents), *self._values[0].shape[1:]), self._values[0].dtype)
+        is_sparse = self._bytes > BYTES_LEFT_MAPPED and len(contents) <= ENTRIES_PREFETCHED
+        for number in np.unique(shards) if is_sparse else ():
+            prefetch_rows(self._values[number], entries[shards == number])
         for number in np.unique(shards):
             here = np.flatnonzero(shards == number)
             taken[here] = self._values[number].take(entries[here], axis=0)

@@ -148,7 +148,10 @@ class Adaptive(Method):
         """(Q, R) for (Q, R) rows."""
         terms = fit.marked, fit.rates, fit.alphas, fit.linear, rows
         parts = self._chunks(len(rows), rows.shape[1] * fit.marked.shape[2])
-        scores = torch.cat([self._predict(*(one[part] for one in terms)) for part in parts])
+        if fit.graded.any():
+            scores = torch.cat([self._predict(*(one[part] for one in terms)) for part in parts])
+        else:
+            scores = torch.zeros(rows.shape, device=rows.device)
         return (
             scores if fit.expected is None else scores + fit.expected.gather(1, rows.clamp(min=0))
         )

@@ -29,18 +29,19 @@ def shortlisted(
     A photo's score is its product with the (Q, width) `slopes`, plus its (Q, N) `expected`. An
     inverted file has slopes of its own for each bin, from the `prediction`.
     """
-    scope, size = queries.scope, len(queries.collection)
+    scope, size, is_whole = queries.scope, len(queries.collection), False
+    is_flat = expected is not None and not slopes.any()  # as before any mark
     if scope and 0 < scope.count <= min(NARROW_SCOPE * size, MOST_IN_A_NARROW_SCOPE):
         taken = scope.kept(
             directions, lambda: directions.take(scope.rows), scope.count * slopes.shape[1]
         )
         rows, rough = scope.rows.expand(len(queries), -1), directions.products(slopes, taken)
-    elif inverted_file := directions.inverted_file:
+    elif (inverted_file := directions.inverted_file) and not is_flat:
         rows, rough = _looked_up(directions, inverted_file, queries, prediction(), expected, count)
     else:
         rows = torch.arange(size, device=slopes.device).expand(len(queries), -1)
-        rough = directions.products(slopes)
-    is_whole = rows.shape[1] == size and not directions.inverted_file
+        rough = slopes.new_zeros(rows.shape) if is_flat else directions.products(slopes)
+        is_whole = True
     if expected is not None:
         rough += expected if is_whole else expected.gather(1, rows.clamp(min=0))
     unwanted = queries.seen if is_whole else queries.has_seen(rows)
