@@ -32,7 +32,8 @@ def merge_small_shards(store: Store) -> None:
 def _next_merges(store: Store) -> dict[str, list[Shard]]:
     merges = {}
     with store.reading() as index:
-        for stage in read_stages(index):
+        crowded = "SELECT stage FROM shards WHERE bytes < ? GROUP BY stage HAVING count(*) >= ?"
+        for (stage,) in index.db.execute(crowded, (FULL_BYTES, FAN_IN)).fetchall():
             small = [shard for shard in read_shards(index, stage) if shard.bytes < FULL_BYTES]
             sizes = Counter(map(_tier, small))
             alike = defaultdict(list)  # format 1's region features are of other types

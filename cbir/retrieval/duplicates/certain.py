@@ -166,4 +166,5 @@ def _lowest_rows(labels: np.ndarray) -> np.ndarray:
 
 def _coarse(outlines: np.ndarray) -> np.ndarray:
     """(N, 16) pooled outlines, few enough axes for a k-d tree; distances are RMS grey levels."""
-    return outlines.reshape(-1, 4, 2, 4, 2).mean(axis=(2, 4), dtype=np.float32).reshape(-1, 16) / 4
+    rows = np.add(outlines[:, ::2], outlines[:, 1::2], dtype=np.uint16).reshape(-1, 32)
+    return np.add(rows[:, ::2], rows[:, 1::2], dtype=np.float32) / 16

@@ -11,6 +11,7 @@ from cbir.indexing.stages import digest
 from cbir.photos.thumbnails import THUMBNAIL
 from cbir.store import Transaction, UnwritableIndex
 from cbir.store.compaction import merge_small_shards
+from cbir.store.listing import positions_in
 from cbir.store.shards import (
     Column,
     add_shard,
@@ -49,7 +50,7 @@ class Ledger:
     @contextmanager
     def recording(self) -> Iterator[None]:
         """Commits what was added, also after an interruption."""
-        self.forget(np.setdiff1d(self.contents, self._collection.contents))
+        self.forget(self.contents[positions_in(self._collection.contents, self.contents) < 0])
         try:
             yield
         finally:
