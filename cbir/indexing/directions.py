@@ -32,7 +32,7 @@ PHOTOS_IN_THE_SAMPLE = 4096
 PHOTOS_WHOSE_PARTS_ARE_CLUSTERED = 3072
 PHOTOS_PER_CHUNK = 4096
 PHOTOS_SCANNED_WHOLE = 1 << 17  # of more, an inverted file picks those that are worth reading
-TABLES_STORED, REFINED = 3, 8192
+TABLES_STORED, REFINED = 3, 32_768
 
 
 class Shape(NamedTuple):

@@ -15,7 +15,7 @@ PRESET = "things"  # the one that adds words
 EARLY_WORDS = "early words"  # the key of what stands in while that preset is being computed
 REMEDY = "`cbir index DIR --descriptors best` adds them"
 MAX_CHARACTERS = 500
-PHOTOS_MATCHED_WHOLE = 30_000
+PHOTOS_MATCHED_WHOLE = 100_000
 LOGITS_IN_A_LARGE_DIFFERENCE, THE_SAME_WITH_PARTS = 10, 6
 CORE_SECONDS_A_PHOTO = 0.15
 
