@@ -4,6 +4,7 @@ With --full, also 100 million of 64 values on one core. A search starts from one
 class, whose photos are the only relevant ones.
 """
 
+import copy
 import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -70,7 +71,8 @@ def overlap(folder: Path, tasks: list[Search]) -> float:
                     queries.has_seen(in_order[None]), -torch.inf
                 )
                 best = in_order[scores[0].topk(PER_ROUND).indices]
-                shares.append(np.isin([hit.row for hit in session.peek(PER_ROUND)], best).mean())
+                shown = [hit.row for hit in copy.copy(session).next(PER_ROUND)]
+                shares.append(np.isin(shown, best).mean())
             _round(session, sought)
     return fmean(shares)
 

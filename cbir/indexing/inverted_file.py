@@ -15,12 +15,13 @@ from torch.nn import functional as F
 
 from cbir.indexing.derived import Tensors
 from cbir.indexing.tables import Segment, Table
+from cbir.models.devices import keep_freed_memory
 from cbir.models.sign_codes import SignCodes
 from cbir.training import run_passes
 
 DEVIATIONS_A_SPREAD = 1.25  # as for a normal variable
-BOLDNESS = 8  # the deviations by which a bin's best may pass its centre; their tails are long
-READ_FOR_EACH_BEST = 16
+BOLDNESS = 12  # the deviations by which a bin's best may pass its centre; their tails are long
+READ_FOR_EACH_BEST = 24
 MOST_THREADS = 4  # each maps a whole segment
 PHOTOS_PER_BIN, MOST_BINS, SAMPLED_PER_BIN = 4096, 4096, 32
 PHOTOS_PER_CHUNK = 16_384
@@ -64,6 +65,7 @@ class InvertedFile:
         self._starts, self._lengths = starts[:, :-1], np.diff(starts)  # (segments, bins)
         self._firsts = starts[:, -1].cumsum() - starts[:, -1]
         self._hits = self._lengths.sum(axis=0)
+        keep_freed_memory()
 
     def best(
         self, score: Tangents, count: int, opened: int, bonus: Tensor | None = None

@@ -7,7 +7,7 @@ from torch import Tensor
 from cbir.indexing.inverted_file import Tangents
 from cbir.retrieval.methods.gaussian_process import kernel_of
 
-UPHILL = 3  # deviations from a bin's centre, where its best photos lie
+UPHILL = 1.5  # deviations from a bin's centre, towards its best photos; more overshoots
 
 
 class Prediction(NamedTuple):
