@@ -117,8 +117,12 @@ def exquisitor(file: Path, tasks: list[Search], seconds: float) -> tuple[float, 
         _svm_search, index, np.load(file, mmap_mode="r")
     )
     lists = faiss.extract_index_ivf(index)
-    lists.nprobe = 8
-    while lists.nprobe < LISTS and median(search(one)[0] for one in tasks[:3]) < seconds:
+    lists.nprobe = 64
+
+    def warm_seconds() -> float:
+        return min(median(search(one)[0] for one in tasks[:3]) for _ in range(2))
+
+    while lists.nprobe < LISTS and warm_seconds() < seconds:
         lists.nprobe = min(LISTS, lists.nprobe * 5 // 4)
     rounds, missed = zip(*map(search, tasks), strict=True)
     return median(rounds), fmean(missed), lists.nprobe

@@ -71,6 +71,7 @@ def run(bench: Bench) -> Iterator[Row]:
     folder = bench.work / f"everyday-{COUNT}"
     in_own_process(untrained_index, bench.data / "coco", COUNT, folder, "best")
     in_own_process(prepared, folder)
+    in_own_process(new_queries, folder)  # the peer is in memory, so let these files be too
     for kind, (ours, theirs) in in_own_process(new_queries, folder).items():
         yield Row(f"{kind}, {COUNT:,} photos", ours, "FAISS flat scan", theirs, as_cost=True)
     for kind, query in BY_MEANING.items():
