@@ -16,4 +16,6 @@ def run(bench: Bench) -> Iterator[Row]:
     size, thousands = index.store.size(), 1000 * len(index)
     parts = {"models and catalogue": size - sum(stages.values())} | dict([*stages.items()][:5])
     note = ", ".join(f"{name} {part / thousands:.1f}" for name, part in parts.items())
-    yield Row(f"the index of {len(index):,} photos, a photo", size / thousands, quality=note, unit="kB")
+    yield Row(
+        f"the index of {len(index):,} photos, a photo", size / thousands, quality=note, unit="kB"
+    )

@@ -71,9 +71,13 @@ class Anchors:
             likeliest, among = steps * LIKELIEST, (search.filter, search.fold)
         labelled = self.usable.keys() - {"text"} and self._photos
         taught = [category.key for category in labelled.taught] if labelled else []
-        key = repr((search.where, search.text, search.targets, search.metric, search.taught, taught))
+        key = repr(
+            (search.where, search.text, search.targets, search.metric, search.taught, taught)
+        )
         compute = partial(self._scores, likeliest)
-        return collection.derived.kept(("anchors", key, likeliest, among), compute, 4 * len(collection))
+        return collection.derived.kept(
+            ("anchors", key, likeliest, among), compute, 4 * len(collection)
+        )
 
     def _scores(self, count: int) -> Tensor:
         """Words are matched with only the `count` likeliest photos. The others keep an estimate,
