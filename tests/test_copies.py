@@ -155,6 +155,17 @@ def test_a_bloated_copy_does_not_make_the_cameras_file_spare(root):
     assert BEST not in Index.build(root, DESCRIPTORS).spare_copies()
 
 
+@pytest.mark.parametrize("size", [(120, 80), (360, 240), (960, 640)])
+def test_a_reduced_copy_is_spare_and_the_original_of_an_enlarged_one_is_not(tmp_path, size):
+    grain = Image.fromarray(np.random.default_rng(0).integers(256, size=(160, 240, 3), dtype="u1"))
+    (root := tmp_path / "photos").mkdir()
+    (original := Image.blend(textured(0), grain, 0.25)).save(root / "original.png")
+    original.resize(size, Image.Resampling.BICUBIC).save(root / "copy.png")
+    index = Index.build(root, DESCRIPTORS)
+    assert [group.kinds for group in index.duplicates()] == [["best", "certain"]]
+    assert index.spare_copies() == (["copy.png"] if size < original.size else [])
+
+
 def test_new_metadata_on_either_file_keeps_both(tmp_path):
     first = write_picture(tmp_path / "two/a.png", 0)
     shutil.copy(first, tmp_path / "two/b.png")

@@ -8,7 +8,9 @@ import numpy as np
 
 from cbir.errors import CbirError
 from cbir.indexing.photo_files import PhotoFiles
+from cbir.photos.decoding import UnreadablePhoto, decode
 from cbir.photos.details import Details, sidecar_names
+from cbir.photos.enlargement import has_finer_detail
 from cbir.photos.extras import holds_more_than_a_picture, notes_in
 from cbir.photos.formats import has_raw_suffix
 from cbir.retrieval.filtering import Filter, Scope
@@ -97,11 +99,19 @@ def _adds_nothing(files: PhotoFiles, row: int, best: int) -> bool:
     may_be_the_original = is_older or (is_as_large and bool(ours.camera))
     if may_be_the_original or not _tells_no_more(ours, theirs):
         return False
-    with suppress(OSError), files.source.open(photo.path) as file:
-        with files.source.open(keeper.path) as kept:
-            if not notes_in(file, photo.path) <= notes_in(kept, keeper.path):
-                return False
-        return not holds_more_than_a_picture(file, photo.path)
+    may_be_enlarged = not is_as_large and ours.camera == theirs.camera
+    with (
+        suppress(OSError, UnreadablePhoto),
+        files.source.open(photo.path) as file,
+        files.source.open(keeper.path) as kept,
+    ):
+        side = max(ours.width, ours.height)
+        if may_be_enlarged and not has_finer_detail(
+            decode(kept, keeper.path, 2 * side), decode(file, photo.path, side)
+        ):
+            return False
+        has_more_notes = not notes_in(file, photo.path) <= notes_in(kept, keeper.path)
+        return not (has_more_notes or holds_more_than_a_picture(file, photo.path))
     return False
 
 
