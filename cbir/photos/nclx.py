@@ -35,6 +35,13 @@ def nclx_to_srgb(
     return Image.fromarray((255 * srgb_signal(light)).round().astype(np.uint8))
 
 
+def is_wider_or_narrower(corners: tuple[tuple[float, float], ...]) -> bool:
+    """Whether these are a plausible red, green and blue, and not those of sRGB."""
+    if len(corners) != 3 or min(y for _, y in corners) <= 0:
+        return False
+    return 0.01 < np.abs(np.subtract(corners, _SRGB)).max() < 0.25
+
+
 def srgb_signal(light: np.ndarray) -> np.ndarray:
     """Encode linear light by the sRGB curve. Both run from 0 to 1."""
     light = light.clip(0, 1)

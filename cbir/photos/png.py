@@ -3,11 +3,14 @@
 import re
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from PIL import Image
 from PIL.PngImagePlugin import PngImageFile
 
+from cbir.photos.nclx import Primaries, Transfer, is_wider_or_narrower
+
+_SRGB_PRIMARIES, _SRGB_TRANSFER = 1, 13
 _HDR_TRANSFERS = 16, 18  # PQ, HLG
 _HDR_CODES_IN_PROFILE = re.compile(rb"(?s)cicp\0{4}(.[\x10\x12]\0.)")
 _HDR_PROFILE_NAME = b"ITUR_2100_PQ_FULL\0"  # how PQ was marked before the cICP chunk
@@ -34,7 +37,21 @@ def open_png(file: BinaryIO) -> Image.Image:
     if len(codes) == 4 and (codes[1] in _HDR_TRANSFERS or not profile):
         image.info.pop("icc_profile", None)
         image.info["nclx"] = codes[0], codes[1], bool(codes[3])
+    elif not profile and "srgb" not in image.info and (space := _stated_space(image.info)):
+        image.info["nclx"] = space
     return image
+
+
+def _stated_space(info: dict[Any, Any]) -> tuple[Primaries, Transfer] | None:
+    """The colour space of the gAMA and cHRM chunks, unless they only restate sRGB or are absurd."""
+    if not 0.1 <= (gamma := info.get("gamma", 0)) <= 10:
+        return None
+    is_usual = abs(2.2 * gamma - 1) < 0.05
+    stated = info.get("chromaticity", ())[2:]  # after the white point
+    corners = tuple(zip(stated[::2], stated[1::2], strict=False))
+    if is_wider_or_narrower(corners):
+        return corners, _SRGB_TRANSFER if is_usual else 1 / gamma
+    return None if is_usual else (_SRGB_PRIMARIES, 1 / gamma)
 
 
 def chunks(file: BinaryIO) -> Iterator[tuple[bytes, int]]:

@@ -189,6 +189,39 @@ def test_pngs_hdr_codes_outrank_its_profile():
     assert np.array_equal(read(content), read(with_nclx(encode(grey_card, "PNG"), 9, 16)))
 
 
+def with_gamma(gamma, *chunks):
+    content = with_chunk(encode(Image.fromarray(GREYS), "PNG"), b"gAMA", struct.pack(">I", gamma))
+    for name, body in chunks:
+        content = with_chunk(content, name, body)
+    return content
+
+
+def test_a_png_of_linear_light_is_brightened():
+    assert read(with_gamma(100_000))[..., 0].tolist() == [[0, 137], [188, 255]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        with_gamma(45_455),
+        with_gamma(0),
+        with_gamma(100_000, (b"sRGB", b"\0")),
+        with_gamma(45_455, (b"cHRM", bytes(32))),
+    ],
+    ids=["usual", "zero", "overruled", "no primaries"],
+)
+def test_a_png_whose_chunks_say_nothing_new_is_unchanged(content):
+    assert np.array_equal(read(content), GREYS_AS_RGB)
+
+
+def test_a_png_with_wide_primaries():
+    colours = np.array([[[180, 90, 70], [90, 160, 100]]], np.uint8)
+    p3 = struct.pack(">8I", 31_270, 32_900, 68_000, 32_000, 26_500, 69_000, 15_000, 6_000)
+    content = with_chunk(encode(Image.fromarray(colours), "PNG"), b"cHRM", p3)
+    content = with_chunk(content, b"gAMA", struct.pack(">I", 45_455))
+    assert np.abs(read(content) - p3_in_srgb(colours)).max() <= 1
+
+
 def test_png_of_narrow_range():
     row = bytes([16] * 3 + [235] * 3)
     assert read(png_row(row, 2, 8, 2, png_chunk(b"cICP", b"\1\15\0\0")))[0, :, 0].tolist() == [
