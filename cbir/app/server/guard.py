@@ -1,7 +1,8 @@
 """Who is answered, how much they may send, and what a browser may do with the reply."""
 
+import hmac
 import re
-import secrets
+from base64 import b64encode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -30,7 +31,9 @@ HEADERS = {
 class Guard:
     """The API needs the token. The page's own files hold nothing private, and do not.
 
-    The token is never a cookie, since a browser sends those to every port of a host.
+    The token is never a cookie, since a browser sends those to every port of a host. Nor is it in
+    the address of a picture or a download, which people copy and browsers record. Such an address
+    has a signature of its path instead.
     """
 
     def __init__(self, app: ASGIApp, token: str) -> None:
@@ -49,8 +52,14 @@ class Guard:
 
         await (refused or self.app)(scope, receive, with_headers)
 
-    def _is_token(self, given: str | None) -> bool:
-        return secrets.compare_digest((given or "").encode(errors="replace"), self.token.encode())
+    def _admits(self, request: Request) -> bool:
+        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        given, right = bearer, self.token.encode()
+        if not bearer and request.method == "GET":
+            path = request.scope["path"].encode(errors="replace")
+            given = request.query_params.get("signature", "")
+            right = b64encode(hmac.digest(right, path, "sha256"))
+        return hmac.compare_digest(given.encode(errors="replace"), right)
 
     def _refusal(self, request: Request) -> Response | None:
         headers, path = request.headers, request.scope["path"]
@@ -59,9 +68,7 @@ class Guard:
             return refusal(403, "this server answers only at 127.0.0.1 and localhost")
         if headers.get("origin", f"http://{host}") != f"http://{host}":
             return refusal(403, "this server answers only its own page")
-        bearer = headers.get("authorization", "").removeprefix("Bearer ")
-        offered = request.query_params.get("token"), bearer
-        if path.startswith("/api") and not any(map(self._is_token, offered)):
+        if path.startswith("/api") and not self._admits(request):
             return refusal(401, NO_TOKEN)
         if "transfer-encoding" in headers:
             return refusal(411, "a request's body needs a Content-Length")

@@ -22,9 +22,23 @@ def stranger(colours):
         yield client
 
 
+def bearer(served):
+    return {"Authorization": f"Bearer {served.token}"}
+
+
+def test_a_copied_address_of_a_thumbnail_opens_nothing_else(colours, stranger, visit):
+    address = visit(colours.address).locator(".tile img[src]").first.get_attribute("src")
+    path, query = address.split("?")
+    assert colours.token not in address
+    assert stranger.get(address).headers["content-type"] == "image/jpeg"
+    for other in (path.replace("thumbnail", "large"), "/api/photos/99/thumbnail", "/api/status"):
+        assert stranger.get(f"{other}?{query}").status_code == 401
+    assert stranger.delete(address).status_code == 401
+
+
 def test_nobody_is_answered_without_the_token(stranger):
     for place in PLACES:
-        for query in ({}, {"token": ""}, {"token": "sécret"}):
+        for query in ({}, {"signature": ""}, {"signature": "sécret"}):
             response = stranger.get(place, params=query)
             assert response.status_code == 401
             assert "cbir serve" in response.text
@@ -37,7 +51,7 @@ def test_the_page_is_public_and_sets_no_cookie(colours, stranger):
         assert "default-src 'none'" in response.headers["content-security-policy"]
         assert "set-cookie" not in response.headers
     for place in PLACES:
-        assert stranger.get(place, params={"token": colours.token}).status_code == 200
+        assert stranger.get(place, headers=bearer(colours)).status_code == 200
         assert stranger.get(f"{colours.origin}/{place}").status_code in (401, 404)
 
 
@@ -71,7 +85,7 @@ def test_a_tunnel_from_another_port_works(colours):
 )
 def test_a_long_body_is_refused_before_it_is_sent(colours, path, header, value, status):
     connection = http.client.HTTPConnection(colours.origin.removeprefix("http://"))
-    connection.request("POST", f"{path}?token={colours.token}", headers={header: value})
+    connection.request("POST", path, headers={header: value} | bearer(colours))
     assert connection.getresponse().status == status
     connection.close()
 
@@ -125,8 +139,8 @@ def test_an_upload_that_is_cut_short_logs_nothing(colours, monkeypatch):
     logged, search = [], colours.start()
     monkeypatch.setattr(logging.getLogger("uvicorn.error"), "handle", logged.append)
     connection = http.client.HTTPConnection(colours.origin.removeprefix("http://"))
-    path = f"/api/searches/{search['id']}/pictures?revision=1&token={colours.token}"
-    connection.request("POST", path, b"part", {"Content-Length": 1000})
+    path = f"/api/searches/{search['id']}/pictures?revision=1"
+    connection.request("POST", path, b"part", {"Content-Length": 1000} | bearer(colours))
     eventually(lambda: colours.server.server_state.tasks)
     connection.close()
     eventually(lambda: not colours.server.server_state.tasks)

@@ -21,8 +21,13 @@ export function takeToken() {
   history.replaceState(null, "", `/${location.hash}`);
 }
 
-/** For pictures and downloads, whose requests can carry no header. */
-export const addressOf = (path, query = {}) => `/api${path}?${new URLSearchParams({ ...query, token: token() })}`;
+/** For a picture or a download, whose request can carry no header. The address opens nothing else. */
+export async function addressOf(path, query = {}) {
+  const bytes = (text) => new TextEncoder().encode(text);
+  const key = await crypto.subtle.importKey("raw", bytes(token()), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const signed = new Uint8Array(await crypto.subtle.sign("HMAC", key, bytes(`/api${path}`)));
+  return `/api${path}?${new URLSearchParams({ ...query, signature: btoa(String.fromCharCode(...signed)) })}`;
+}
 
 export async function request(method, path, body) {
   const isFile = body instanceof Blob;

@@ -6,6 +6,7 @@ function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name === "style") styled(node, value);
     else if (name.startsWith("on")) node[name] = value;
+    else if (value instanceof Promise) value.then((settled) => node.setAttribute(name, settled));
     else if (value != null) node.setAttribute(name, value);
   }
   node.append(...children.flat().filter((child) => child || child === 0));

@@ -20,13 +20,13 @@ const box = () => draft ?? boxOf(picture ?? photos[at]?.id);
 
 /** Shows the thumbnail at once, and then the file. Resolves to the photo's path and any problem. */
 export async function showLarge(image, id, onAbout = () => {}) {
-  const small = photoAddress(id);
+  const small = await photoAddress(id);
   image.src = small;
   const about = await get(`/photos/${id}`);
   onAbout(about);
   if (about.problem || image.getAttribute("src") !== small) return about;
   const large = new Image();
-  large.src = photoAddress(id, "large");
+  large.src = await photoAddress(id, "large");
   try {
     await large.decode();
   } catch {
@@ -112,12 +112,12 @@ async function show(position) {
   }
 }
 
-export function openPicture(name) {
+export async function openPicture(name) {
   [photos, picture, draft] = [[], name, null];
   for (const id of ["actions", "previous", "next", "problem"]) byId(`viewer-${id}`).hidden = true;
   byId("viewer-path").textContent = byId("viewer-photo").alt = "Your picture";
   byId("viewer-details").replaceChildren();
-  byId("viewer-photo").src = pictureAddress(name);
+  byId("viewer-photo").src = await pictureAddress(name);
   byId("viewer").showModal();
   drawGrade();
   drawMatch();

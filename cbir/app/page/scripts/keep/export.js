@@ -26,7 +26,7 @@ const drawPlan = coalesced(async () => {
   byId("all-copies-choice").hidden = plan.with_copies <= plan.photos;
   byId("all-copies-text").textContent = `Every copy, ${counted(plan.with_copies, "file")} in all, and not only the best of each`;
   const copies = byId("all-copies").checked ? "all" : state.search.fold ? "best" : "marked";
-  for (const link of byId("downloads").children) link.href = addressOf(`${exportPath()}/${link.dataset.kind}`, { copies, irrelevant: link.dataset.irrelevant ?? false });
+  for (const link of byId("downloads").children) link.href = await addressOf(`${exportPath()}/${link.dataset.kind}`, { copies, irrelevant: link.dataset.irrelevant ?? false });
   byId("left-out").replaceChildren(...plan.left_out.map(leftOut));
   byId("rescan-note").hidden = !missing;
 });

@@ -78,5 +78,5 @@ export function setUpCopies() {
   byId("bursts").onchange = () => turnTo(0);
   byId("copies-previous").onclick = () => turnTo(offset - PART);
   byId("copies-next").onclick = () => turnTo(offset + PART);
-  byId("spare-list").onclick = () => downloadFrom(addressOf("/duplicates/spare"));
+  byId("spare-list").onclick = () => addressOf("/duplicates/spare").then(downloadFrom);
 }

@@ -28,7 +28,7 @@ function drawTargets() {
     button.lastChild.textContent = weight > 0 ? "Seek" : "Avoid";
     button.lastChild.className = weight > 0 ? "seek" : "";
     button.ariaLabel = `Target ${at + 1}: ${button.lastChild.textContent}`;
-    styled(button.firstChild, { "background-image": photo ? `url("${photoAddress(photo.id)}")` : "none" });
+    Promise.resolve(photo && photoAddress(photo.id)).then((address) => styled(button.firstChild, { "background-image": address ? `url("${address}")` : "none" }));
     drawCells(button.firstChild, cells);
   });
   revealTarget([sketch.active, sketch.targets.length]);
