@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
@@ -91,6 +92,10 @@ def embed_phrases(phrases: Sequence[str], device: torch.device) -> Tensor:
     """(phrases, D) on the CPU, scaled so that a product with a photo's unit vector is a logit."""
     network, tokenizer = _text_network(device)
     texts = [template.format(phrase.lower()) for phrase in phrases for template in TEMPLATES]
-    embedded = F.normalize(network(torch.tensor(tokenizer(texts))), dim=1)
+    pieces = tokenizer(texts)
+    ids, lengths = zip(*((one.ids, sum(one.attention_mask)) for one in chain(*pieces)), strict=True)
+    vectors = F.normalize(network(torch.tensor(ids)), dim=1).cpu() * torch.tensor(lengths)[:, None]
+    sums = [own.sum(dim=0) for own in vectors.split([*map(len, pieces)])]
+    embedded = F.normalize(torch.stack(sums), dim=1)
     means = embedded.view(len(phrases), len(TEMPLATES), -1).mean(dim=1)
-    return (F.normalize(means, dim=1) * network.logit_scale).cpu()
+    return F.normalize(means, dim=1) * float(network.logit_scale)

@@ -16,7 +16,7 @@ import platformdirs
 import safetensors.numpy
 import xxhash
 from safetensors import SafetensorError
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 LENGTH = 64
 
@@ -32,8 +32,8 @@ class TextTokenizer:
         self._always = ["<pad>", *added, *(f"<0x{byte:02X}>" for byte in range(256))]
         self._normalised = self._tokenizer([]).normalizer.normalize_str
 
-    def __call__(self, texts: Sequence[str]) -> list[list[int]]:
-        """`LENGTH` ids for each."""
+    def __call__(self, texts: Sequence[str]) -> list[list[Encoding]]:
+        """For each, its pieces of `LENGTH` ids: one, unless it is long."""
         pieces = {
             text[first : first + length]
             for text in map(self._normalised, texts)
@@ -43,7 +43,7 @@ class TextTokenizer:
         tokenizer = self._tokenizer([*pieces])
         tokenizer.enable_truncation(LENGTH)
         tokenizer.enable_padding(length=LENGTH, pad_id=self._ids["<pad>"])
-        return [text.ids for text in tokenizer.encode_batch(texts)]
+        return [[text, *text.overflowing] for text in tokenizer.encode_batch(texts)]
 
     def _tokenizer(self, pieces: list[str]) -> Any:
         ids = {one: self._ids[one] for one in (*self._always, *pieces) if one in self._ids}

@@ -71,9 +71,7 @@ def test_the_inner_layers_are_those_of_the_blocks(photo, backbone):
 @pytest.fixture
 def siglip_on_disk():
     pytest.importorskip("transformers")
-    from huggingface_hub import try_to_load_from_cache
-
-    if not try_to_load_from_cache(siglip.SIGLIP, "model.safetensors"):
+    if not siglip.is_on_disk():
         pytest.skip("SigLIP's 1.5 GB of weights have not been downloaded")
 
 
@@ -82,9 +80,11 @@ def test_siglip_gives_the_logits_of_transformers(photo, siglip_on_disk, monkeypa
 
     monkeypatch.setattr(siglip, "TEMPLATES", ["{}"])
     phrases, device = ["coloured squares", "un café à paris"], torch.device("cpu")
-    model = transformers.AutoModel.from_pretrained(siglip.SIGLIP)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(siglip.SIGLIP)
-    ids = tokenizer(phrases, padding="max_length", max_length=64, return_tensors="pt").input_ids
+    folder = downloaded(siglip.SIGLIP, siglip.FILES)
+    model = transformers.AutoModel.from_pretrained(folder)
+    tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.enable_padding(length=64)
+    ids = torch.tensor([tokenizer.encode(one).ids for one in phrases])
     with torch.no_grad():
         expected = model(ids, as_batch([photo]) / 127.5 - 1).logits_per_image - model.logit_bias
         logits = SigLIP()(as_batch([photo])).float() @ siglip.embed_phrases(phrases, device).T
@@ -98,7 +98,16 @@ def test_the_cut_down_tokenizer_gives_the_ids_of_the_whole(siglip_on_disk):
     texts = ["a photo of a dog.", "un café à paris", "猫が寝ている 🐈", "<eos> \x00 𒀀", "x " * 90]
     texts += [whole.decode([draw.randrange(256_000) for _ in range(9)]) for _ in range(50)]
     for tokenizer in (TextTokenizer(file), TextTokenizer(file)):  # the second reads the cache
-        assert [tokenizer([one])[0] for one in texts] == [whole.encode(one).ids for one in texts]
+        cut_down = [tokenizer([one])[0][0].ids for one in texts]
+        assert cut_down == [whole.encode(one).ids for one in texts]
+
+
+def test_the_end_of_a_long_text_counts(siglip_on_disk):
+    start = "it is a, b, c or d, " * 8
+    phrases = [start + "a red bus " * 20, start + "a zebra " * 20, "a red bus", "a zebra"]
+    vectors = siglip.embed_phrases(phrases, torch.device("cpu"))
+    leaning = (vectors[0] - vectors[1]) @ vectors[2:].T
+    assert leaning[0] > 0 > leaning[1]
 
 
 @needs_cuda
