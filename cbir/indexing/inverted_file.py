@@ -84,7 +84,7 @@ class InvertedFile:
             bonus = bonus[np.arange(len(estimates)) + shifts.repeat(lengths.ravel())]
         if bonus is not None:
             estimates += bonus.numpy()
-        chosen = highest(estimates, READ_FOR_EACH_BEST * count)
+        chosen = roughly_highest(estimates, READ_FOR_EACH_BEST * count)
         runs = ends.searchsorted(chosen, "right")
         entries, among = chosen + shifts[runs], runs % len(bins)
         offsets = score.values - (score.slopes * self.centres[bins]).sum(dim=1)
@@ -98,7 +98,7 @@ class InvertedFile:
         bins = np.arange(len(self.centres))
         score = Tangents(self.centres @ vector, vector.expand(len(bins), -1))
         estimates = self._estimates(score, bins)
-        entries = highest(estimates, refined)
+        entries = roughly_highest(estimates, refined)
         estimates[entries] = self._exact(entries, vector[None], np.zeros_like(entries))
         return torch.from_numpy(estimates)
 
@@ -139,7 +139,7 @@ class InvertedFile:
             list(pool.map(work, range(len(segments)), segments))
 
 
-def highest(values: np.ndarray, count: int) -> np.ndarray:
+def roughly_highest(values: np.ndarray, count: int) -> np.ndarray:
     """The ascending positions of about so many of the highest finite values."""
     sample, rank = values[::STRIDE], count // STRIDE + 16
     least = np.partition(sample, -rank)[-rank] if rank < len(sample) else -np.inf

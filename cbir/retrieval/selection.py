@@ -7,7 +7,7 @@ NO_ROW = -1
 BLOCK = 8
 
 
-def _positions_in_runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
+def positions_in_runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
     """For runs laid end to end, each element's run and its position in it."""
     runs = torch.repeat_interleave(lengths)
     starts = lengths.cumsum(0) - lengths
@@ -16,7 +16,7 @@ def _positions_in_runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
 
 def members_of(members: Tensor, starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """(query, row) pairs for the `lengths[q, k]` members from each position `starts[q, k]`."""
-    runs, positions = _positions_in_runs(lengths.flatten())
+    runs, positions = positions_in_runs(lengths.flatten())
     return runs // starts.shape[1], members.take(starts.take(runs) + positions)
 
 
@@ -38,14 +38,13 @@ def highest(values: Tensor, count: int) -> Tensor:
     size = values.shape[-1]
     if size < 2 * BLOCK * count:
         return values.topk(count, sorted=False).indices
-    if size % BLOCK:
-        padded = torch.nn.functional.pad(values, (0, -size % BLOCK), value=-torch.inf)
-        return highest(padded, count).clamp_(max=size - 1)
     # A block's values lie far apart, so the maxima are taken along whole rows at once.
-    blocks = values.unflatten(-1, (BLOCK, -1))
+    whole = size - size % BLOCK
+    blocks = values[..., :whole].unflatten(-1, (BLOCK, -1))
     best = highest(blocks.amax(dim=-2), count)
-    starts = torch.arange(0, size, blocks.shape[-1], device=values.device)
-    inside = (best[..., None, :] + starts[:, None]).flatten(-2)
+    starts = torch.arange(0, whole, blocks.shape[-1], device=values.device)
+    rest = torch.arange(whole, size, device=values.device).expand(*values.shape[:-1], -1)
+    inside = torch.cat([(best[..., None, :] + starts[:, None]).flatten(-2), rest], dim=-1)
     return inside.gather(-1, values.gather(-1, inside).topk(count, sorted=False).indices)
 
 

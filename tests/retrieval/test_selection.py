@@ -9,9 +9,17 @@ def test_best_columns_is_a_stable_sort():
     assert torch.equal(best_columns(scores, 60), scores.argsort(descending=True, stable=True))
 
 
+def test_highest_repeats_no_index_when_few_values_are_finite():
+    values = torch.full((4099,), -torch.inf)
+    values[[5, 4098]] = 1
+    assert {5, 4098} < (chosen := set(highest(values, 20).tolist()))
+    assert len(chosen) == 20
+
+
 def test_highest_finds_what_topk_does():
-    values = torch.randn(2, 3, 4096, generator=torch.Generator().manual_seed(0))
+    values = torch.randn(2, 3, 4099, generator=torch.Generator().manual_seed(0))
     values[0, 0, 100:110] += 9
+    values[1, 0, -2:] += 9
     assert torch.equal(highest(values, 20).sort().values, values.topk(20).indices.sort().values)
 
 

@@ -10,7 +10,7 @@ from cbir.indexing.directions import Directions
 from cbir.indexing.inverted_file import InvertedFile
 from cbir.retrieval.batch import QueryBatch
 from cbir.retrieval.methods.prediction import Prediction
-from cbir.retrieval.selection import NO_ROW, best_columns
+from cbir.retrieval.selection import NO_ROW, best_columns, positions_in_runs
 
 NARROW_SCOPE, MOST_IN_A_NARROW_SCOPE = 0.25, 1 << 16  # so few photos get a table of their own
 PHOTOS_OPENED = 5_000_000  # in an inverted file's best bins
@@ -84,11 +84,9 @@ def _looked_up(
         )
         opened = PHOTOS_OPENED * size // max(1, scope.count if scope else size)
         # The anchors' best may lie in any bin, and so may the photos that can be shown.
-        tries = (
-            (bool(scope), opened if anchors is None else len(table.rows)),
-            (True, len(table.rows)),
-        )
-        for is_masked, opened in tries:
+        every = len(table.rows)
+        first_try = bool(scope), min(opened, every) if anchors is None else every
+        for is_masked, opened in dict.fromkeys([first_try, (True, every)]):
             terms = [one for one in (anchors, showable() if is_masked else None) if one is not None]
             bonus = reduce(torch.add, terms) if terms else None
             entries, products = inverted_file.best(score, wanted, opened, bonus)
@@ -118,5 +116,5 @@ def _with_copies(queries: QueryBatch, firsts: Tensor) -> tuple[Tensor, Tensor]:
     )
     ends = torch.searchsorted(contents, contents[firsts[repeated]], right=True)
     lengths[repeated] = ends - firsts[repeated]
-    found = torch.repeat_interleave(lengths)
-    return found, firsts[found] + torch.arange(len(found)) - (lengths.cumsum(0) - lengths)[found]
+    found, positions = positions_in_runs(lengths)
+    return found, firsts[found] + positions
