@@ -27,7 +27,9 @@ RARE = range(20, 45)  # photos in a class
 @dataclass(frozen=True)
 class Planted:
     file: Path  # of float16 (count, dim); the real vectors are the first
-    classes: dict[str, list[int]]  # the positions of each rare class's photos
+    classes: dict[
+        str, list[int]
+    ]  # the positions of the photos of each rare class that was not tuned on
     nearest: tuple[float, float]  # median cosine to the nearest real photo: of others, of made-up
 
 
@@ -68,4 +70,5 @@ def planted(bench: Bench, count: int, dim: int = 256) -> Planted:
             vectors[first : first + PER_BLOCK] = distractors(min(PER_BLOCK, count - first)).half()
         vectors.flush()
         unfinished.rename(file)
-    return Planted(file, rare, (among_real, among_made_up))
+    reported = {name: rare[name] for name in sorted(classes)[1::2] if name in rare}
+    return Planted(file, reported, (among_real, among_made_up))

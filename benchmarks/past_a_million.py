@@ -15,11 +15,13 @@ import faiss
 import numpy as np
 import torch
 from sklearn.svm import LinearSVC
+from torch import Tensor
 
 from benchmarks.bench import Bench, Row, in_own_process, peak_gigabytes, timed
 from benchmarks.made_up_vectors import Planted, planted
 from cbir.api import Index
 from cbir.retrieval import Session
+from cbir.retrieval.methods.adaptive import Adaptive, Fit
 
 SEARCHES, ROUNDS, PER_ROUND = 100, 10, 20
 COMPARED_AFTER, SEARCHES_COMPARED = (0, 3, 8), 8  # rounds
@@ -57,20 +59,30 @@ def searched(folder: Path, tasks: list[Search], threads: int = 0) -> tuple[float
     return opening, rounds[0], median(rounds), fmean(missed), peak_gigabytes()
 
 
+def _every_score(method: Adaptive, fit: Fit) -> Tensor:
+    """(N,), from the definition of the process. Given vectors have no linear term."""
+    steps, rate = method.directions.steps, fit.rates.sum()
+    marks = (fit.marked[0] * steps * steps * rate).T.contiguous()
+
+    def scores(block: Tensor) -> Tensor:
+        return torch.addmm(-rate, block.float(), marks).exp_() @ fit.alphas[0]
+
+    return method.directions.table.scan(
+        lambda segment: torch.cat([*map(scores, segment["directions"].split(1024))])
+    )
+
+
 def overlap(folder: Path, tasks: list[Search]) -> float:
     """Of a round's 20 with the 20 that the Gaussian process scores highest among all."""
     index, shares = Index.open(folder), []
     method = index._session().context.adaptive()
-    in_order = method.directions.table.rows.long()
     for example, sought in tasks[:SEARCHES_COMPARED]:
         session = index.session(like=str(example))
         for number in range(max(COMPARED_AFTER) + 1):
             if number in COMPARED_AFTER:
                 fit = method.fitted(queries := session.queries(), PER_ROUND)
-                scores = method.predicted(fit, in_order[None]).masked_fill_(
-                    queries.has_seen(in_order[None]), -torch.inf
-                )
-                best = in_order[scores[0].topk(PER_ROUND).indices]
+                scores = _every_score(method, fit).masked_fill_(queries.seen[0], -torch.inf)
+                best = scores.topk(PER_ROUND).indices
                 shown = [hit.row for hit in copy.copy(session).next(PER_ROUND)]
                 shares.append(np.isin(shown, best).mean())
             _round(session, sought)

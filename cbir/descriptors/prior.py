@@ -11,7 +11,7 @@ class Prior(NamedTuple):
 
     weight: float = 1  # in `adaptive`
     whitening: float = 0.2  # the power of its variance that each axis is divided by
-    axes: int = 127  # the most principal axes that are kept
+    axes: int = 255  # the most principal axes that are kept
     emphasis: float = 1  # its share of the squared distance, in Rocchio's rule and the SVMs
 
 
