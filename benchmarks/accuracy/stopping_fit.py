@@ -107,11 +107,12 @@ def _photos(
 def _presences(step: Step, random: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
     """The collection as it is, and with only one of the photos that have the thing."""
     weight = np.full(1, 1 if step.left else ABSENT_WEIGHT)
-    yield of_presence(step.candidates)[None], np.array([step.left > 0]), weight
+    yield of_presence(step.candidates, step.weights)[None], np.array([step.left > 0]), weight
     if len(wanted := np.flatnonzero(step.wanted > 0)) > 2:
         kept = step.wanted == 0
         kept[random.choice(wanted)] = True
-        yield of_presence(step.candidates[kept])[None], np.ones(1), np.full(1, LONE_MATCH_WEIGHT)
+        lone = of_presence(step.candidates[kept], step.weights)
+        yield lone[None], np.ones(1), np.full(1, LONE_MATCH_WEIGHT)
 
 
 class Models:
@@ -143,7 +144,7 @@ class Models:
         return self.photo.of(inputs)[:, 0].sigmoid().numpy()
 
     def candidates(self, step: Step) -> np.ndarray:
-        presence = self.present.of(of_presence(step.candidates)).sigmoid().item()
+        presence = self.present.of(of_presence(step.candidates, step.weights)).sigmoid().item()
         return self.probabilities(step.candidates) * (presence if step.is_words_alone else 1)
 
     def inputs(self, step: Step) -> np.ndarray:

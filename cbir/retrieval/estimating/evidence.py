@@ -21,6 +21,7 @@ SPANS = np.array([20, 40, 80, 160])  # of the latest photos, whose yields are co
 RANKS = np.array([0, 10, 40, 160])  # of unseen photos, whose scores are landmarks
 PHOTOS_IN_PARTS, MOST_IN_PARTS, SCORE_WORTH_PARTS = 256, 8192, 0.15
 LARGEST_LEARNT, LARGEST_LEARNT_WITH_PARTS = 5000, 3000  # photos in the simulated collections
+SMALL_COLLECTION = 2000
 SHORTLISTED, HOPELESS = 1024, 0.02
 WORDS_LOGIT = 3  # its place among a photo's inputs
 WORDS_SPREAD = 3.0  # logits; what a collection of a few photos is taken to have
@@ -187,10 +188,14 @@ class Evidence:
         return np.hstack([own, np.broadcast_to(self._of_search, (len(rows), len(self._of_search)))])
 
 
-def of_presence(photos: np.ndarray) -> np.ndarray:
-    """For words alone, from the candidates' inputs: the mean logits of the best few photos."""
+def of_presence(photos: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For words alone, from the candidates' inputs: the mean logits of the best few photos.
+
+    A small collection has fewer lookalikes, so fewer of its photos are asked to agree.
+    """
     best = np.sort(photos[:, WORDS_LOGIT].astype(np.float32))[::-1]
-    return np.array([best[:count].mean() for count in (1, 3, 10)])
+    counts = np.ceil(np.array([1, 3, 10]) * min(1, weights.sum() / SMALL_COLLECTION))
+    return np.array([best[:count].mean() for count in counts.astype(int)])
 
 
 def with_probabilities(

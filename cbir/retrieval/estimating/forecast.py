@@ -115,7 +115,8 @@ class Forecast:
         """Some photo is nearest to any words, so until there are marks, all may be wrong."""
         if self.evidence.is_fitted or not (self.evidence.text and self.evidence.unseen.any()):
             return 1
-        return float(probability("present", of_presence(self.evidence.candidates[2])))
+        _, weights, inputs = self.evidence.candidates
+        return float(probability("present", of_presence(inputs, weights)))
 
     @cached_property
     def _doubts(self) -> np.ndarray:
