@@ -63,6 +63,7 @@ from cbir.retrieval.semantic.labelled_photos import LabelledPhotos
 from cbir.retrieval.semantic.language import category_called, new_category
 from cbir.retrieval.semantic.preparing import prepare_regions
 from cbir.retrieval.semantic.sketch_file import with_name
+from cbir.retrieval.semantic.words import confusable_with
 from cbir.retrieval.spares import review, spare_rows
 from cbir.retrieval.words import EARLY_WORDS, prepare_words, require_words, with_words
 from cbir.sources.folder import Folder
@@ -553,6 +554,8 @@ class Index:
         name = new_category(name, photos.categories)
         if name in photos.built_in:
             raise CbirError(f"{name} is built in; choose another name")
+        if other := confusable_with(name, photos.categories):
+            say(f"Note: this is a new category beside {other}; to improve that, teach its own name")
         classifier = RegionClassifier.load(weights or self._setup.weights or "dinov2")
         with suspecting_damage(self.store):
             lesson = lesson_of(self.files, yes, no, unmarked)
