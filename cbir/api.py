@@ -109,7 +109,7 @@ class Index:
         self.files = PhotoFiles(self.collection, source)
         for name, key in setup.awaited.items():
             if hasattr(classes.get(name), "encode_text"):
-                describe = partial(_awaited_vector, proxy(self), name)
+                describe = partial(Index._describe_row, proxy(self), name)
                 early = EarlyWords(
                     self.collection.weakly(), key, classes[name], describe, setup.problem
                 )
@@ -533,6 +533,10 @@ class Index:
         also = [name for name in read if name in self._setup.stages]
         return describe_photo(image, self._pipeline, [*self.descriptors, *also])
 
+    def _describe_row(self, descriptor: str, row: int) -> Tensor:
+        photo = self.files.picture(row, LONG_SIDE)
+        return describe_photo(photo, self._pipeline, [descriptor])[descriptor]
+
     def teach(
         self,
         name: str,
@@ -594,18 +598,3 @@ class Index:
     def _pipeline(self) -> Pipeline:
         pipeline = pipeline_for(self._setup.presets, self._setup.weights, self.toolkit)
         return describing(pipeline, self._setup)
-
-
-# By stage key and content. While a folder is indexed, each snapshot would describe them again.
-_AWAITED_VECTORS: dict[tuple[str, int], Tensor] = {}
-AWAITED_VECTORS_KEPT = 10_000
-
-
-def _awaited_vector(index: Index, name: str, row: int) -> Tensor:
-    key = index._setup.awaited[name], int(index.collection.contents[row])
-    if key not in _AWAITED_VECTORS:
-        if len(_AWAITED_VECTORS) == AWAITED_VECTORS_KEPT:
-            _AWAITED_VECTORS.clear()
-        photo = index.files.picture(row, LONG_SIDE)
-        _AWAITED_VECTORS[key] = describe_photo(photo, index._pipeline, [name])[name]
-    return _AWAITED_VECTORS[key]

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from threading import Lock
@@ -120,7 +121,15 @@ def search_config(
         overrides += [f"{key}._target_={TIMM_DESCRIPTOR}", f"{key}.model='{model}'"]
     if method is not None:
         overrides.append(f"method={_plain_name('method', method)}")
-    return compose("search", overrides)
+    return compose("search", overrides) if config_dir else _shipped_search_config(*overrides)
+
+
+@lru_cache
+def _shipped_search_config(*overrides: str) -> DictConfig:
+    """Composing takes longer than opening an index, and the package's own files do not change."""
+    config = compose("search", overrides)
+    OmegaConf.set_readonly(config, True)
+    return config
 
 
 def without_interpolation(text: str) -> str:

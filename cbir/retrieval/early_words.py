@@ -18,6 +18,10 @@ from cbir.store.shards import Column
 LEAST_DESCRIBED, MOST_LEARNT_FROM = 24, 8192
 CANDIDATES = (12, 12)  # described at once in each step; the second learns from the first
 RIDGE = 1.0
+VECTORS_KEPT = 10_000
+
+# By stage key and content. While a folder is indexed, each snapshot would describe them again.
+_VECTORS: dict[tuple[str, int], Tensor] = {}
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class EarlyWords:
 
         def describe(rows: Tensor) -> None:
             tried[rows] = True
-            vectors = in_parallel(self.describe, rows.tolist())
+            vectors = in_parallel(self._vector, rows.tolist())
             for row, vector in zip(rows.tolist(), vectors, strict=True):
                 exact[row], known[row] = vector.float() @ phrase, True
 
@@ -61,6 +65,14 @@ class EarlyWords:
             hopes = self._predicted(exact, known).masked_fill(tried, -torch.inf)
             describe(hopes.topk(min(count, int((~tried).sum()))).indices)
         return exact.where(known, self._predicted(exact, known)).to(collection.device)
+
+    def _vector(self, row: int) -> Tensor:
+        key = self.stage, int(self.collection.contents[row])
+        if (vector := _VECTORS.get(key)) is None:
+            if len(_VECTORS) >= VECTORS_KEPT:
+                _VECTORS.clear()
+            vector = _VECTORS[key] = self.describe(row)
+        return vector
 
     def _predicted(self, exact: Tensor, known: Tensor) -> Tensor:
         """By ridge regression on the descriptor that counts for most."""

@@ -65,7 +65,7 @@ class Served(Client):
         if not indexing:
             self.library._index = lambda: None
         self.server = http_server(self.library, "secret")
-        self.thread = Thread(target=self.server.run, args=([listener],))
+        self.thread = Thread(target=self.server.run, args=([listener],), daemon=True)
         self.thread.start()
         self.library.start()
         super().__init__(f"http://127.0.0.1:{port}/?token=secret")
