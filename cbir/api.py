@@ -381,11 +381,10 @@ class Index:
         """Records which copies of one picture are to be kept, and which are not needed."""
         kept, spares = self.files.rows(keep), self.files.rows(spare)
         named = {self.collection.path(row) for row in kept + spares}
-        if (
-            kept
-            and spares
-            and not any(named <= {*one.paths} for one in self.duplicates(bursts=True))
-        ):
+        groups = partial(
+            self.collection.derived.kept, "copies", lambda: self.duplicates(bursts=True)
+        )
+        if kept and spares and not any(named <= {*one.paths} for one in groups()):
             raise CbirError(f"{', '.join(sorted(named)[:5])} are not in one group of copies")
         review(self.files, kept, spares)
 

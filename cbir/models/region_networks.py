@@ -27,7 +27,7 @@ SECOND_LAYER = {"colour": 16, "texture": 12, "shape": 8, "patches": 12, "parts":
 THIRD_LAYER = 16
 
 
-def _bend(values: Tensor) -> Tensor:
+def _leaky_relu(values: Tensor) -> Tensor:
     # With a plain ReLU, a rare category's surest regions can switch off every unit, and all tie.
     return F.leaky_relu_(values, 0.1)
 
@@ -86,12 +86,12 @@ class ReceptiveFieldMLP(CategoryNetworks):
 
     def forward(self, features: Tensor) -> Tensor:
         parts = zip(self.fields, features.T.split(list(self.fields.values())), strict=True)
-        first = {name: _bend(self.first[name](part)) for name, part in parts}
+        first = {name: _leaky_relu(self.first[name](part)) for name, part in parts}
         second = [
             self.second[group](torch.cat([first[name] for name in names], dim=1))
             for group, names in self.groups.items()
         ]
-        return self.output(_bend(self.third(_bend(torch.cat(second, dim=1)))))[:, 0]
+        return self.output(_leaky_relu(self.third(_leaky_relu(torch.cat(second, dim=1)))))[:, 0]
 
 
 class FullyConnectedMLP(CategoryNetworks):

@@ -18,13 +18,13 @@ def test_the_settings_maximise_the_posterior(linear):
         return torch.distributions.MultivariateNormal(torch.zeros(count).double(), covariance)
 
     targets = marks(torch.tensor([2, 0.1, 1, 0.1]).log(), 80).sample()
-    prior, freedom = torch.tensor([0, 0, -1, -2]).double(), torch.tensor([1, 1, 0.5, 2]).double()
+    prior, deviations = torch.tensor([0, 0, -1, -2]).double(), torch.tensor([1, 1, 0.5, 2]).double()
     graded = torch.arange(80) < 70
     rates, signal, noise = fit_settings(
-        gaps[None], targets[None], graded[None], prior, freedom, 40, fixed
+        gaps[None], targets[None], graded[None], prior, deviations, 40, fixed
     )
     fitted = torch.cat([rates[0], signal, noise]).log().requires_grad_()
-    belief = torch.distributions.Normal(prior, freedom).log_prob(fitted).sum()
+    belief = torch.distributions.Normal(prior, deviations).log_prob(fitted).sum()
     (marks(fitted, 70).log_prob(targets[:70]) + belief).backward()
     assert fitted.grad.abs().max() < 1e-3
     assert rates[0, 0] > 4 * rates[0, 1]

@@ -34,7 +34,7 @@ from cbir.retrieval.words import has_parts, text_descriptor
 MAX_MARKS, FITS_KEPT = 1024, 4
 MARKS_THAT_FIT_THE_SETTINGS = 160
 SIGNAL, NOISE = 0.25, 0.008
-SIGNAL_FREEDOM, NOISE_FREEDOM = 0.5, 1.5
+SIGNAL_DEVIATION, NOISE_DEVIATION = 0.5, 1.5
 BEST_ANCHORED = 0.7  # how likely it is that the anchors' best photo is relevant
 LEAST_SHORTLIST, PHOTOS_PER_SHORTLISTED = 1024, 250
 # For an index with parts. The rest of a cluttered photo says little about the thing that is sought.
@@ -68,11 +68,11 @@ class Adaptive(Method):
 
     The kernel is exp(-`sharpness` x the weighted mean of the descriptors' gaps), each gap in
     standard deviations. The weights start at the prior, which `prior` amends, and `steps` steps fit
-    them and the share of mistakes to each query; `freedom` is the deviation of a weight's
-    logarithm. Linear approximations pick a `shortlist` of photos, by default 1,024 or, of a large
-    table on a GPU, 1 in 250, and the process scores those. Until a photo is relevant, the search is
-    PicSOM's breadth-first one. If the index has parts, a linear kernel is added, and the best
-    photos also gain by their best part.
+    them and the share of mistakes to each query. A weight's logarithm has the prior standard
+    deviation `weight_deviation`. Linear approximations pick a `shortlist` of photos, by default
+    1,024 or, of a large table on a GPU, 1 in 250, and the process scores those. Until a photo is
+    relevant, the search is PicSOM's breadth-first one. If the index has parts, a linear kernel is
+    added, and the best photos also gain by their best part.
     """
 
     def __init__(
@@ -80,7 +80,7 @@ class Adaptive(Method):
         collection: Collection,
         sharpness: float = 0.45,
         steps: int = 2,
-        freedom: float = 0.5,
+        weight_deviation: float = 0.5,
         shortlist: int | None = None,
         prior: Mapping[str, Any] | None = None,
     ) -> None:
@@ -105,8 +105,8 @@ class Adaptive(Method):
         weights = spreads.new_tensor([one.weight for one in priors.values()])
         rates = require_number("sharpness", sharpness, 1e-3, 10) * weights / weights.sum() / spreads
         self.prior = torch.cat([rates, rates.new_tensor([SIGNAL, NOISE])]).log()
-        freedoms = [require_number("freedom", freedom, 1e-3, 10)] * len(rates)
-        self.freedom = rates.new_tensor([*freedoms, SIGNAL_FREEDOM, NOISE_FREEDOM])
+        deviations = [require_number("weight_deviation", weight_deviation, 1e-3, 10)] * len(rates)
+        self.deviations = rates.new_tensor([*deviations, SIGNAL_DEVIATION, NOISE_DEVIATION])
         self.linear = torch.zeros_like(self.directions.steps)
         for at in () if self._parts_of is None else (self._parts_of, -1):
             self.linear[self.directions.columns[at]] = LINEAR
@@ -235,7 +235,7 @@ class Adaptive(Method):
             targets[:, first],
             graded[:, first],
             self.prior,
-            self.freedom,
+            self.deviations,
             self.steps,
             fixed[:, first, first],
         )

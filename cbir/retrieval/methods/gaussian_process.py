@@ -34,19 +34,19 @@ def fit_settings(
     targets: Tensor,
     graded: Tensor,
     prior: Tensor,
-    freedom: Tensor,
+    deviations: Tensor,
     steps: int,
     fixed: Tensor | float = 0,
 ) -> Settings:
     """The most probable settings, given (Q, F, M, M) gaps and the `graded` of (Q, M) targets.
 
     The logarithms of the rates, signal and noise have the (F + 2,) normal prior of mean `prior`
-    and deviation `freedom`. Each step is Newton's with the average information (Gilmour, Thompson
+    and these `deviations`. Each step is Newton's with the average information (Gilmour, Thompson
     and Cullis), which costs one inverse however many descriptors there are.
     """
     counted = graded.to(gaps.dtype)
     pairs, flat = counted[:, :, None] * counted[:, None], gaps.flatten(2)
-    targets, precision = (targets * counted)[..., None], freedom**-2
+    targets, precision = (targets * counted)[..., None], deviations**-2
     logarithms = prior.expand(len(gaps), -1)
     for _ in range(steps):
         rates, signal, noise = Settings.from_logarithms(logarithms)

@@ -58,14 +58,15 @@ def large(row: Row, snapshot: TheSnapshot) -> Response:
     path, jpeg = snapshot.collection.path(row), io.BytesIO()
     if problem := snapshot.index.files.condition(row).problem:
         raise HTTPException(410, f"{path} {problem}")
-    if snapshot.index.source.kind != "files":
-        snapshot.index.files.picture(row, LARGE_SIDE).save(jpeg, "JPEG", quality=90)
-        return Response(jpeg.getvalue(), 200, CACHED, "image/jpeg")
     try:
-        with snapshot.index.source.open(path) as file:
-            decode(file, path, LARGE_SIDE).save(jpeg, "JPEG", quality=90)
+        if snapshot.index.source.kind == "files":
+            with snapshot.index.source.open(path) as file:
+                picture = decode(file, path, LARGE_SIDE)
+        else:
+            picture = snapshot.index.files.picture(row, LARGE_SIDE)
     except (UnreadablePhoto, OSError) as error:
         raise HTTPException(410, f"{path} can no longer be read: {error}") from None
+    picture.save(jpeg, "JPEG", quality=90)
     return Response(jpeg.getvalue(), 200, CACHED, "image/jpeg")
 
 

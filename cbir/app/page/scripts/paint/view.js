@@ -20,6 +20,11 @@ const showTargets = whenChanged((count) => byId("targets").replaceChildren(...Ar
 
 const revealTarget = whenChanged(([at]) => byId("targets").children[at].scrollIntoView({ block: "nearest", inline: "nearest" }));
 
+async function showBehind(canvas, photo, isStillWanted) {
+  const image = photo ? `url("${await photoAddress(photo.id)}")` : "none";
+  if (isStillWanted()) styled(canvas, { "background-image": image });
+}
+
 function drawTargets() {
   showTargets(sketch.targets.length);
   sketch.targets.forEach(({ photo, cells, weight }, at) => {
@@ -28,7 +33,7 @@ function drawTargets() {
     button.lastChild.textContent = weight > 0 ? "Seek" : "Avoid";
     button.lastChild.className = weight > 0 ? "seek" : "";
     button.ariaLabel = `Target ${at + 1}: ${button.lastChild.textContent}`;
-    Promise.resolve(photo && photoAddress(photo.id)).then((address) => styled(button.firstChild, { "background-image": address ? `url("${address}")` : "none" }));
+    showBehind(button.firstChild, photo, () => sketch.targets[at]?.photo?.id === photo?.id);
     drawCells(button.firstChild, cells);
   });
   revealTarget([sketch.active, sketch.targets.length]);
