@@ -25,6 +25,14 @@ def own(tmp_path):
     return colour_index(tmp_path / "photos", red=30, green=30, blue=30)
 
 
+def test_one_clear_match_among_a_few_photos_is_a_good_one(colour_words, tmp_path):
+    for seed in range(8):
+        write_squares(tmp_path / f"few/{seed}.png", seed, **({} if seed else {"red": (0, 0, 1, 1)}))
+    few = Index.build(tmp_path / "few", "things")
+    assert [hit.path for hit in few.session(text="red").sure(0.5)] == ["0.png"]
+    assert not few.session(text="blue").forecast().has_good_match
+
+
 def until_done(session):
     while not session.estimate().done:
         assert judge(session, session.next(20))
