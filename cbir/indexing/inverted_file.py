@@ -20,8 +20,8 @@ from cbir.models.sign_codes import SignCodes
 from cbir.training import run_passes
 
 DEVIATIONS_A_SPREAD = 1.25  # as for a normal variable
-BOLDNESS = 12  # the deviations by which a bin's best may pass its centre; their tails are long
-READ_FOR_EACH_BEST = 24
+BOLDNESS = 16  # the deviations by which a bin's best may pass its centre; their tails are long
+READ_FOR_EACH_BEST = 32
 MOST_THREADS = 4  # each maps a whole segment
 PHOTOS_PER_BIN, MOST_BINS, SAMPLED_PER_BIN = 4096, 4096, 32
 PHOTOS_PER_CHUNK = 16_384

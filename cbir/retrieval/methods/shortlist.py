@@ -13,7 +13,7 @@ from cbir.retrieval.methods.prediction import Prediction
 from cbir.retrieval.selection import NO_ROW, best_columns, positions_in_runs
 
 NARROW_SCOPE, MOST_IN_A_NARROW_SCOPE = 0.25, 1 << 16  # so few photos get a table of their own
-PHOTOS_OPENED = 5_000_000  # in an inverted file's best bins
+PHOTOS_OPENED = 8_000_000  # in an inverted file's best bins
 
 
 def shortlisted(
