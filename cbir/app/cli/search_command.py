@@ -151,10 +151,10 @@ def search(
         hits = session.sure(least, count or (PHOTOS if sheet else None))[::-1]
     else:
         hits = session.by_date(count or PHOTOS) if is_listing else session.next(count or PHOTOS)
-    if text:
-        _tell_how_well_they_match(forecast, [hit.id for hit in hits], is_cut=least is not None)
     if chosen and not session.search.scope(photos.collection).count:
         say("No photo passes the filter")
+    elif text:
+        _tell_how_well_they_match(forecast, [hit.id for hit in hits], is_cut=least is not None)
     prefix = under and f"{under}/"
     paths = [hit.path.removeprefix(prefix) for hit in hits]
     if session.stale or (not photos.update and photos.outdated()):
