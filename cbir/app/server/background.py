@@ -35,7 +35,7 @@ class BackgroundIndexing:
             # shares the cores evenly between sessions, whatever their priorities.
             process_group=0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
-            | getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
+            | getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
         )
         self._stopped = False
         self._listener = Thread(target=self._listen, daemon=True)

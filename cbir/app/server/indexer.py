@@ -19,7 +19,7 @@ from cbir.errors import CbirError
 from cbir.progress import DOWNLOADING, WATCHERS, say
 
 SECONDS_TO_COMMIT = 5
-NICENESS = 19  # a round in the page goes first
+NICENESS = 10  # a round in the page goes first, and a busy machine still gives it a tenth
 
 
 def _tell(**news: Any) -> None:
