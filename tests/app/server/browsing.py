@@ -2,6 +2,8 @@
 
 import re
 
+import httpx
+
 from tests.app.server.serving import eventually
 
 
@@ -23,6 +25,28 @@ def expect_photos(page, grid, wanted):
         return names(page, grid) == list(wanted)
 
     eventually(matches)
+
+
+def download(page, link):
+    with page.expect_download() as started:
+        link.click()
+    file = started.value.path()
+    if page.context.browser.browser_type.name == "firefox":  # whose driver leaves this empty
+        file.write_bytes(httpx.get(started.value.url, trust_env=False).raise_for_status().content)
+    return file
+
+
+def double_click(page, target):
+    """Firefox's driver would send two single clicks. The second lands on what is there by then."""
+    target.scroll_into_view_if_needed()
+    box = target.bounding_box()
+    point = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.click(*point)
+    page.evaluate(
+        """([x, y]) => document.elementFromPoint(x, y).dispatchEvent(
+            new MouseEvent("click", {detail: 2, bubbles: true, cancelable: true}))""",
+        point,
+    )
 
 
 def stroke(page, brush, height):

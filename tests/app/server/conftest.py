@@ -60,7 +60,7 @@ def colours(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(tmp_path_factory):
     is_firefox = os.environ.get("CBIR_BROWSER") == "firefox"
     names = ("firefox", "firefox-esr") if is_firefox else BROWSERS
     program = next(filter(None, map(shutil.which, names)), None)
@@ -70,7 +70,14 @@ def browser():
     expect.set_options(timeout=1000 * PATIENCE / 4)
     with sync_playwright() as playwright:
         if is_firefox:  # as its makers build it, and not as Playwright patches it
-            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+            settings = {
+                "browser.download.folderList": 2,
+                "browser.download.dir": str(tmp_path_factory.mktemp("downloads")),
+                "ui.primaryPointerCapabilities": 6,  # a mouse, which it lacks without a screen
+            }
+            yield playwright.firefox.launch(
+                executable_path=program, channel="moz-firefox", firefox_user_prefs=settings
+            )
         else:
             yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 

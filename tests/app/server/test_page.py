@@ -1,7 +1,8 @@
-"""The five flows, in Chromium."""
+"""The five flows, in a browser."""
 
 import json
 import re
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -9,7 +10,16 @@ import pytest
 from playwright.sync_api import expect
 
 from cbir import Index
-from tests.app.server.browsing import button, click_region, expect_photos, names, stored, stroke
+from tests.app.server.browsing import (
+    button,
+    click_region,
+    double_click,
+    download,
+    expect_photos,
+    names,
+    stored,
+    stroke,
+)
 from tests.app.server.serving import paths
 from tests.photos import write_photo
 
@@ -17,7 +27,7 @@ SEND_FILE = """([kind, bytes]) => {
     const data = new DataTransfer();
     data.items.add(new File([new Uint8Array(bytes)], "outside.png"));
     dispatchEvent(kind === "drop" ? new DragEvent(kind, {dataTransfer: data})
-        : new ClipboardEvent(kind, {clipboardData: data}));
+        : Object.assign(new Event(kind), {clipboardData: data}));
 }"""
 
 
@@ -63,7 +73,7 @@ def test_find(colours, visit):
     assert stored(colours, page)["method"] == "picsom"
 
     button(page, "See all that were found").click()
-    page.locator("#found-photos .face").last.dblclick()
+    double_click(page, page.locator("#found-photos .face").last)
     expect_photos(page, "#tray", [second[1], *reds[:0:-1]])
     page.keyboard.press("Escape")
     page.locator("#tray .face").first.click()
@@ -184,7 +194,7 @@ def test_inspect_and_teach(own_scenes, visit):
     expect(page.locator("#offers li")).to_contain_text(["tall thing", "Add words"])
     page.keyboard.press("Escape")
     button(page, "Inspect").click()
-    button(page, "Delete tall thing").dblclick()
+    double_click(page, button(page, "Delete tall thing"))
     page.locator("body:not(.busy)").wait_for()
     assert "tall_thing" in json.dumps(own_scenes.get("/status"))
     button(page, "Delete tall thing: click again to confirm").click()
@@ -220,9 +230,7 @@ def test_keep(serve, visit, photos, cbir):
     button(page, "Save or export").click()
     page.get_by_label("Search name").fill("<i>never saved")
     for kind in ("csv", "zip", "txt"):
-        with page.expect_download() as download:
-            page.locator(f"[data-kind={kind}]").first.click()
-        download.value.save_as(Path(f"found.{kind}").absolute())
+        shutil.copy(download(page, page.locator(f"[data-kind={kind}]").first), f"found.{kind}")
     with zipfile.ZipFile("found.zip") as archive:
         assert archive.namelist() == [one.replace("<", "_").replace(">", "_") for one in found]
     assert Path("found.txt").read_text().splitlines() == [str(photos / name) for name in found]
@@ -269,6 +277,6 @@ def test_every_view_fits_a_phone_and_names_its_controls(scenes, visit):
     ):
         button(page, view).click()
         page.locator(f"#{view.lower()} {part}").first.wait_for(state="attached")
-        assert page.evaluate("document.documentElement.scrollWidth") == 340
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340
         tree = page.locator("body").aria_snapshot()
         assert not re.findall(r"- (?:button|slider|combobox|textbox|checkbox)(?! \").*", tree)

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cbir import Index
-from tests.app.server.browsing import button, expect_photos, names, stored
+from tests.app.server.browsing import button, download, expect_photos, names, stored
 from tests.app.server.serving import eventually, paths
 from tests.library import DESCRIPTORS, SHOTS, write_copy, write_library
 
@@ -26,12 +26,6 @@ def served(serve, tmp_path):
 def expect_round(page, numbers):
     wanted = sorted(PATHS[number] for number in numbers)
     eventually(lambda: page.wait_for_timeout(10) or sorted(names(page, "#round")) == wanted)
-
-
-def download(page, link):
-    with page.expect_download() as started:
-        link.click()
-    return started.value.path()
 
 
 def test_the_timeline_the_tree_and_words_filter(served, visit):

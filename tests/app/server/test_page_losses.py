@@ -11,7 +11,15 @@ from playwright.sync_api import expect
 
 from cbir import Index
 from cbir.store import searches
-from tests.app.server.browsing import button, click_region, expect_photos, names, stored, stroke
+from tests.app.server.browsing import (
+    button,
+    click_region,
+    download,
+    expect_photos,
+    names,
+    stored,
+    stroke,
+)
 from tests.app.server.serving import eventually, paths
 from tests.photos import edit, retone, write_picture
 
@@ -45,9 +53,7 @@ def test_a_second_card_is_never_exported_for_the_first(served, visit):
         button(page, "Save or export").click()
         expect(page.locator("#export-count")).to_have_text("Export 1 photo")
         expect(page.locator("#left-out li")).to_contain_text([f"{one} {reason}" for one in BEACHES])
-        with page.expect_download() as download:
-            page.locator("[data-kind=zip]").click()
-        with zipfile.ZipFile(download.value.path()) as archive:
+        with zipfile.ZipFile(download(page, page.locator("[data-kind=zip]"))) as archive:
             assert archive.namelist() == ["home/6.png"]
         page.keyboard.press("Escape")
         expect(page.locator("#tray-note")).to_contain_text("2 photos that you found are missing")
@@ -236,9 +242,9 @@ def test_an_open_export_takes_another_tabs_name_and_marks(served, visit):
     expect(page.locator("#export-count")).to_have_text("Export 1 photo")
     search = served.change(search, "marks", marks={served.id_of(BEACHES[1]): "relevant"})
     served.change(search, name="Beaches")
-    with page.expect_download() as download:
+    with page.expect_download() as started:
         page.locator("[data-kind=txt]").click()
-    assert download.value.suggested_filename == "Beaches.txt"
+    assert started.value.suggested_filename == "Beaches.txt"
     expect(page.locator("#export-count")).to_have_text("Export 2 photos")
     expect(page.get_by_label("Search name")).to_have_value("Beaches")
     assert stored(served, page)["name"] == "Beaches"

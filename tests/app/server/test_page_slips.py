@@ -233,7 +233,7 @@ def test_teaching_goes_on_without_a_photo_that_has_left(scene_index, serve, visi
 
 def test_a_download_that_is_refused_says_so(colours, visit):
     page, downloads = visit(colours.address), []
-    page.on("download", downloads.append)
+    page.on("download", lambda one: downloads.append(one))
     page.locator("#round .face").first.click()
     button(page, "Save or export").click()
     page.route("**/export/zip*", lambda route: route.fulfill(status=503, json={"error": "no way"}))
