@@ -144,4 +144,6 @@ def crops_index(bench: Bench, count: int) -> Index:
         ]
         stages: dict[str, Outputs] = {n: rows.__getitem__ for n, rows in vectors.items()}
         _write(folder, bench.data, paths, stages, list(vectors))
-    return opened(trained(folder))
+    index = opened(folder)
+    index.collection.quantised("tssom")  # `prepare` would also look for copies, in thumbnails
+    return index

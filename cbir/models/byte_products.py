@@ -15,7 +15,8 @@ def signed_products(vectors: Tensor, table: Tensor) -> Tensor:
     if table.is_cpu and min(table.shape) > 1 and multiplies_bytes_exactly():
         return torch._int_mm(vectors, table)
     (nonzero,) = vectors.any(dim=0).nonzero(as_tuple=True)
-    used = slice(None) if len(nonzero) == len(table) else nonzero
+    # To pick rows of a transposed table costs several times as much as to read it all.
+    used = nonzero if len(nonzero) < len(table) and table.stride(1) == 1 else slice(None)
     parts = table.split(FLOATS_PER_CHUNK[table.device.type] // len(table), dim=1)
     probes = vectors[:, used].float()
     return torch.cat([probes @ part[used].float() for part in parts], dim=1).int()

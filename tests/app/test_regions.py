@@ -111,6 +111,12 @@ def test_a_category_from_marked_regions(cbir, photos):
     )
 
 
+def test_teaching_a_plural_says_that_it_is_a_new_category(cbir, photos):
+    cbir("index", photos, "--descriptors", "color_layout", "--weights", "classic")
+    told = [cbir("teach", photos, name, "--yes", "red/0.png:0").err for name in ("bus", "buses")]
+    assert ["a new category beside bus" in one for one in told] == [False, True]
+
+
 def test_an_index_without_regions_needs_no_weights_file(cbir, photos, tmp_path):
     RegionClassifier.load("classic").save(tmp_path / "w.safetensors")
     cbir("index", photos, "--descriptors", "color_layout", "--weights", "w.safetensors")
