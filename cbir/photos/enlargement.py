@@ -18,4 +18,5 @@ def has_finer_detail(larger: Image.Image, smaller: Image.Image) -> bool:
 
 
 def _power_lacking(smaller: Image.Image, larger: Image.Image, how: Resampling) -> float:
-    return float(np.subtract(larger, smaller.resize(larger.size, how), dtype=np.float32).var())
+    enlarged = np.asarray(smaller.resize(larger.size, how), np.float32)
+    return float((enlarged - np.asarray(larger)).var())
