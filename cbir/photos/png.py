@@ -3,12 +3,13 @@
 import re
 import struct
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from PIL import Image
 from PIL.PngImagePlugin import PngImageFile
 
-from cbir.photos.nclx import Primaries, Transfer, is_wider_or_narrower
+if TYPE_CHECKING:
+    from cbir.photos.nclx import Primaries, Transfer
 
 _SRGB_PRIMARIES, _SRGB_TRANSFER = 1, 13
 _HDR_TRANSFERS = 16, 18  # PQ, HLG
@@ -42,10 +43,12 @@ def open_png(file: BinaryIO) -> Image.Image:
     return image
 
 
-def _stated_space(info: dict[Any, Any]) -> tuple[Primaries, Transfer] | None:
+def _stated_space(info: dict[Any, Any]) -> "tuple[Primaries, Transfer] | None":
     """The colour space of the gAMA and cHRM chunks, unless they only restate sRGB or are absurd."""
     if not 0.1 <= (gamma := info.get("gamma", 0)) <= 10:
         return None
+    from cbir.photos.nclx import is_wider_or_narrower  # which imports NumPy
+
     is_usual = abs(2.2 * gamma - 1) < 0.05
     stated = info.get("chromaticity", ())[2:]  # after the white point
     corners = tuple(zip(stated[::2], stated[1::2], strict=False))
