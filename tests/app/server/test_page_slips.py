@@ -89,9 +89,11 @@ def test_a_failed_status_request_is_made_again(colours, visit):
 
     page.route("**/api/status", answer)
     page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.get_by_text("All indexed")).to_be_hidden()
     expect(page.locator("#indexing")).to_contain_text("Busy")
     expect(page.locator("#rescan")).to_be_enabled()
     expect(page.locator("#indexing")).to_be_hidden()
+    expect(page.get_by_text("All indexed")).to_be_visible()
     visit.expect_refusals(503)
 
 

@@ -39,6 +39,7 @@ export function setUpNotIndexed() {
   const redraw = whenChanged(() => byId("not-indexed").open && drawFrom(0));
   watch(({ status }) => {
     byId("open-not-indexed").textContent = status.not_indexed ? `${status.not_indexed.toLocaleString("en")} not indexed` : "All indexed";
+    byId("open-not-indexed").hidden = status.indexing.running && !status.not_indexed;
     redraw([status.edition, status.indexing.running]);
   });
   byId("open-not-indexed").onclick = () => drawFrom(0).then(() => byId("not-indexed").showModal());
