@@ -27,9 +27,7 @@ RARE = range(20, 45)  # photos in a class
 @dataclass(frozen=True)
 class Planted:
     file: Path  # of float16 (count, dim); the real vectors are the first
-    classes: dict[
-        str, list[int]
-    ]  # the positions of the photos of each rare class that was not tuned on
+    classes: dict[str, list[int]]  # the photos' positions, for the rare classes not tuned on
     nearest: tuple[float, float]  # median cosine to the nearest real photo: of others, of made-up
 
 
