@@ -292,17 +292,10 @@ def test_all_text_has_a_contrast_of_four_and_a_half(scenes, visit, scheme):
     button(page, "Mark all").click()
     settled(page)
     faint = page.evaluate(FAINT_TEXTS)
-    for name in (
-        "Map",
-        "Paint",
-        "Inspect",
-        "Copies",
-        "Find",
-        "Filter",
-        "Searches",
-        "Save or export",
-    ):
+    dialogs = "Filter", "Searches", "Save or export"
+    for name in ("Map", "Paint", "Inspect", "Copies", "Find", *dialogs):
         button(page, name).click()
+        expect(page.locator("dialog[open]")).to_have_count(int(name in dialogs))
         settled(page)
         faint += page.evaluate(FAINT_TEXTS)
         page.keyboard.press("Escape")
