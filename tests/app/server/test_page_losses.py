@@ -263,9 +263,11 @@ def test_another_local_server_never_sees_the_token(colours, visit):
     with ThreadingHTTPServer(("127.0.0.1", 0), Neighbour) as neighbour:
         Thread(target=neighbour.serve_forever, daemon=True).start()
         page = visit(colours.address)
+        page.wait_for_load_state("networkidle")  # leaving would cut its requests short
         with page.expect_navigation():
             page.evaluate(f"location.href = 'http://127.0.0.1:{neighbour.server_port}/'")
         kept = page.evaluate("JSON.stringify([localStorage, sessionStorage, document.cookie])")
+        page.close()  # or its request for an icon may find nobody
         neighbour.shutdown()
     assert requests
     assert colours.token not in "".join([*requests, kept])
