@@ -105,13 +105,13 @@ def _adds_nothing(files: PhotoFiles, row: int, best: int) -> bool:
         files.source.open(photo.path) as file,
         files.source.open(keeper.path) as kept,
     ):
-        side = max(ours.width, ours.height)
-        if may_be_enlarged and not has_finer_detail(
-            decode(kept, keeper.path, 2 * side), decode(file, photo.path, side)
-        ):
-            return False
         has_more_notes = not notes_in(file, photo.path) <= notes_in(kept, keeper.path)
-        return not (has_more_notes or holds_more_than_a_picture(file, photo.path))
+        if has_more_notes or holds_more_than_a_picture(file, photo.path):
+            return False
+        side = max(ours.width, ours.height)
+        return not may_be_enlarged or has_finer_detail(
+            decode(kept, keeper.path, 2 * side), decode(file, photo.path, side)
+        )
     return False
 
 
