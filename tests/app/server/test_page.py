@@ -277,6 +277,7 @@ def test_every_view_fits_a_phone_and_names_its_controls(scenes, visit):
     ):
         button(page, view).click()
         page.locator(f"#{view.lower()} {part}").first.wait_for(state="attached")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 340
+        scrollbar = page.evaluate("innerWidth - document.documentElement.clientWidth")
+        assert page.evaluate("document.documentElement.scrollWidth") + scrollbar == 340
         tree = page.locator("body").aria_snapshot()
         assert not re.findall(r"- (?:button|slider|combobox|textbox|checkbox)(?! \").*", tree)
